@@ -1,0 +1,187 @@
+"""The cumulative loss −log(F(b) − F(a)) of 2006 eq. 2 and 10, for five distributions F.
+
+That difference cancels in the tails and on narrow segments, so each link is rearranged until
+nothing does. With f = F′ and P = F(b) − F(a), every link has ∂L/∂a = f(a)/P and ∂L/∂b = −f(b)/P.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from ordlib._common import Array
+from ordlib.losses.constructions import Segment, SegmentTerms, immediate_terms, segment
+from ordlib.losses.margins import Curve, logistic
+
+_LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
+_NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(5)
+
+
+def _barrier(gap: Array) -> Curve:
+    """−log(1 − exp(−gap)), which is minus the Δ of 2006 eq. 6. Its slope is minus eq. 8."""
+    pull = 1.0 / np.expm1(gap)
+    return Curve(np.log1p(pull), -pull, pull * (1.0 + pull))
+
+
+def _logit(at: Segment) -> SegmentTerms:
+    """Proportional odds is logistic immediate thresholds plus a barrier on the gap."""
+    terms, barrier = immediate_terms(logistic, at), _barrier(at.gaps)
+    slope = barrier.slope.take(at.level)
+    return terms._replace(
+        value=terms.value + barrier.value.take(at.level),
+        d_lower=terms.d_lower - slope,
+        d_upper=terms.d_upper + slope,
+        spring_between=barrier.curvature.take(at.level),
+    )
+
+
+def _mills(t: Array) -> Array:
+    """The normal tail area beyond ``|t|``, divided by the density there."""
+    return math.sqrt(math.pi / 2) * special.erfcx(np.abs(t) * math.sqrt(0.5))
+
+
+def _probit(at: Segment) -> SegmentTerms:
+    """Everything is measured against the density at the edge nearer to the score."""
+    gap = at.gaps.take(at.level)
+    near = np.minimum(at.b, -at.a)  # how far inside that edge the score lies
+    middle = near - gap / 2
+    log_ratio = gap * middle
+    ratio = np.exp(log_ratio)  # the density at the far edge over that at the near one
+    near_tail, far_tail = _mills(near), ratio * _mills(near - gap)
+    log_density = -0.5 * near**2 - _LOG_ROOT_2PI
+
+    inside, density = near > 0, np.exp(log_density)
+    missed = density * (near_tail + far_tail)
+    pull = np.where(inside, density / (1 - missed), 1 / (near_tail - far_tail))
+    value = np.where(inside, -np.log1p(-missed), np.log(pull) - log_density)
+
+    narrow = np.flatnonzero(gap - log_ratio < 0.25)
+    if narrow.size:  # the two tails are nearly equal, so integrate between them instead
+        depth = np.outer((1 + _NODES) / 2, gap[narrow])
+        mass = _NODE_WEIGHTS[:, None] / 2 * np.exp(depth * (near[narrow] - depth / 2))
+        total = mass.sum(0)
+        pull[narrow] = 1 / (gap[narrow] * total)
+        value[narrow] = np.log(pull[narrow]) - log_density[narrow]
+
+    outward, far_pull = -pull * np.expm1(log_ratio), ratio * pull
+    near_spring = pull * (near + outward)
+    dzz = near_spring + far_pull * (np.minimum(gap, 1e30) - near - outward)
+    if narrow.size:  # the curvature is 1 minus the variance of the noise within the segment
+        mean_depth = (mass * depth).sum(0) / total
+        dzz[narrow] = 1 - (mass * (depth - mean_depth) ** 2).sum(0) / total
+        near_spring[narrow] = pull[narrow] * mean_depth
+
+    upper = near == at.b
+    spring_upper = np.where(upper, near_spring, dzz - near_spring)
+    return SegmentTerms(
+        value=value,
+        dz=np.where(upper, outward, -outward),
+        dzz=dzz,
+        d_lower=np.where(upper, far_pull, pull),
+        d_upper=-np.where(upper, pull, far_pull),
+        spring_lower=dzz - spring_upper,
+        spring_upper=spring_upper,
+        spring_between=pull * far_pull,
+    )
+
+
+def _cloglog(at: Segment) -> SegmentTerms:
+    """P = exp(−eᵃ)(1 − exp(−u)), where u = eᵇ − eᵃ is the hazard within the segment."""
+    barrier = _barrier(at.gaps)
+    squeeze = -barrier.slope.take(at.level)
+    log_u = at.b - barrier.value.take(at.level)
+    reach = np.log(np.finfo(log_u.dtype).max) - 9  # exp is safe this far
+    before, u = np.exp(at.a), np.exp(np.clip(log_u, -reach, reach))
+    within = _barrier(u)
+    pull = -u * within.slope
+    bend = pull * np.where(u < 0.01, u / 2 + u**2 / 12 - u**4 / 720, u + pull - 1)
+    d_lower, d_upper = before + pull * squeeze, -pull * (1 + squeeze)
+    return SegmentTerms(
+        value=before + within.value + np.maximum(-reach - log_u, 0),
+        dz=pull - before,
+        dzz=before + bend,
+        d_lower=d_lower,
+        d_upper=d_upper,
+        spring_lower=before - bend * squeeze,
+        spring_upper=bend * (1 + squeeze),
+        spring_between=-d_lower * d_upper,
+    )
+
+
+def _loglog(at: Segment) -> SegmentTerms:
+    return _cloglog(at.mirrored()).mirrored()
+
+
+def _cauchit(at: Segment) -> SegmentTerms:
+    """πP is the angle arctan(b) − arctan(a), which we get from its sine and cosine."""
+    gap = at.gaps.take(at.level)
+    cos_a, cos_b = 1 / np.hypot(1, at.a), 1 / np.hypot(1, at.b)
+    sin_a, sin_b = np.sin(np.arctan(at.a)), np.sin(np.arctan(at.b))
+    cosines, sines = cos_a * cos_b, sin_a * sin_b
+    sin_sum = sin_a * cos_b + cos_a * sin_b
+    sin = np.where(np.isinf(gap), sin_b * cos_a - cos_b * sin_a, gap * cosines)
+    cos = cosines + sines
+    angle = np.arctan2(sin, cos)
+    dz = -sin_sum * sin / angle
+    bend = cosines**3 - sines * (2 * cosines**2 + sin_sum**2 - sines * cosines)
+    d_lower, d_upper = cos_a**2 / angle, -(cos_b**2) / angle
+    return SegmentTerms(
+        value=np.where(cos > 0, -np.log(angle / np.pi), -np.log1p(-np.arctan2(sin, -cos) / np.pi)),
+        dz=dz,
+        dzz=dz**2 + 2 * bend * sin / angle,
+        d_lower=d_lower,
+        d_upper=d_upper,
+        spring_lower=-d_lower * (2 * sin_a * cos_a + dz),
+        spring_upper=-d_upper * (2 * sin_b * cos_b + dz),
+        spring_between=-d_lower * d_upper,
+    )
+
+
+class Link(NamedTuple):
+    """A noise distribution: the loss that it gives, and its quantile function."""
+
+    terms: Callable[[Segment], SegmentTerms]
+    quantile: Callable[[Array], Array]
+
+    def __call__(self, z: Array, level: Array, thresholds: Array) -> SegmentTerms:
+        # Infinite edges are routine, and np.where also evaluates the branch that it discards.
+        with np.errstate(all="ignore"):
+            return self.terms(segment(z, level, thresholds))
+
+    def probabilities(self, z: Array, thresholds: Array) -> Array:
+        """P(y = j) for every score and level (2006 eq. 2)."""
+        levels = np.arange(len(thresholds) + 1)
+        result = np.empty((len(z), len(levels)))
+        step = max(1, 2**14 // len(levels))
+        for start in range(0, len(z), step):
+            part = z[start : start + step]
+            loss = self(part.repeat(len(levels)), np.tile(levels, len(part)), thresholds).value
+            result[start : start + step] = np.exp(-loss).reshape(len(part), -1)
+        return result
+
+
+LINKS = {
+    "logit": Link(_logit, special.logit),
+    "probit": Link(_probit, special.ndtri),
+    "cloglog": Link(_cloglog, lambda p: np.log(-np.log1p(-p))),
+    "loglog": Link(_loglog, lambda p: -np.log(-np.log(p))),
+    "cauchit": Link(_cauchit, lambda p: np.tan(np.pi * (p - 0.5))),
+}
+
+# The slope and curvature of −log f, for the links that the Gaussian process takes.
+LOG_DENSITY_DERIVATIVES: dict[str, Callable[[Array], tuple[Array, Array]]] = {
+    "probit": lambda t: (t, np.ones_like(t)),
+    "logit": lambda t: (np.tanh(t / 2), 2 * logistic(t).curvature),
+}
+
+
+def curvature_slopes(link: str, at: Segment, terms: SegmentTerms) -> tuple[Array, Array]:
+    """The third derivatives ∂³L/∂z²∂lower and ∂³L/∂z²∂upper."""
+
+    def at_edge(edge: Array, d_edge: Array) -> Array:
+        slope, curvature = LOG_DENSITY_DERIVATIVES[link](np.where(np.isinf(edge), 0.0, edge))
+        return d_edge * (terms.dzz + (slope + terms.dz) ** 2 - curvature)
+
+    return at_edge(at.a, terms.d_lower), at_edge(at.b, terms.d_upper)

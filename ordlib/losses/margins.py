@@ -1,0 +1,61 @@
+"""Losses of one margin, which is positive on the correct side of a threshold."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ordlib._common import Array
+
+
+class Curve(NamedTuple):
+    """A function's value and its first two derivatives."""
+
+    value: Array
+    slope: Array
+    curvature: Array
+
+
+Margin = Callable[[Array], Curve]
+
+
+def smooth_hinge(margin: ArrayLike) -> Curve:
+    """The smooth hinge h and its derivatives (2005 eq. 2 and 3).
+
+    The second derivative jumps at 0 and at 1, where it takes its value from the right.
+    """
+    shortfall = np.maximum(1.0 - np.asarray(margin), 0.0)
+    pull = np.minimum(shortfall, 1.0)
+    bending = (shortfall > 0) & (shortfall <= 1)
+    return Curve(pull * (shortfall - 0.5 * pull), -pull, bending.astype(pull.dtype))
+
+
+def logistic(margin: ArrayLike) -> Curve:
+    """The logistic loss log(1 + exp(−margin)), either term of 2006 eq. 3."""
+    margin = np.asarray(margin)
+    odds = np.exp(-1.0 * np.abs(margin))  # of the less likely side, so it cannot overflow
+    total = 1.0 + odds
+    likelier = 1.0 / total
+    log_total = np.log(total) + (odds - (total - 1.0))  # log1p(odds), which is much slower
+    wrong_side = np.maximum(odds, margin < 0) * likelier
+    return Curve(log_total - np.minimum(margin, 0.0), -wrong_side, odds * likelier**2)
+
+
+def hinge(margin: ArrayLike) -> Curve:
+    """The hinge max(0, 1 − margin) of 2006 footnote 1. At its corner the slope is given as 0."""
+    shortfall = np.maximum(1.0 - np.asarray(margin), 0.0)
+    return Curve(shortfall, -np.sign(shortfall), np.zeros_like(shortfall))
+
+
+def rounded_hinge(margin: Array, radius: float) -> Curve:
+    """A hyperbola that has the hinge for its asymptotes and lies at most `radius` above it."""
+    distance = np.minimum(np.abs(1.0 - margin), 1e100)
+    root = np.sqrt(distance**2 + 4 * radius**2)
+    excess = 2 * radius**2 / (root + distance)
+    sharp = hinge(margin)
+    slope = sharp.slope - (1 + 2 * sharp.slope) * excess / root
+    return Curve(sharp.value + excess, slope, 2 * radius**2 / (root * root * root))
+
+
+MARGINS: dict[str, Margin] = {"smooth_hinge": smooth_hinge, "logistic": logistic, "hinge": hinge}
