@@ -1,0 +1,1 @@
+"""Private: sums over rows, and the methods that minimise them. Arrays in, arrays out."""

@@ -1,0 +1,155 @@
+"""Choose coordinates in which Newton's equations are well conditioned, and find collinearity.
+
+Newton's method ignores the scale of a column, so most data needs nothing. Large offsets need
+centring. Only what is ill conditioned even then pays for a QR factorisation.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.linalg import lapack
+
+from ordlib._common import Array
+from ordlib.fitting.rows import Rows, dense, weighted_gram, weighted_squares
+
+_COLLINEAR = 1e-11  # a column is redundant when the others explain all but this share of it
+
+
+class Dependency(NamedTuple):
+    """A column that is a linear combination of earlier ones, and perhaps of a constant."""
+
+    column: int
+    on: list[int]
+    constant: bool
+
+
+class Coordinates(NamedTuple):
+    rows: Rows
+    mean_squares: Array  # of each feature, to measure steps by
+    dependencies: list[Dependency]
+
+
+def well_conditioned(rows: Rows, alpha: float, intercept: bool) -> Coordinates:
+    """The cheapest sound view of the rows. Free thresholds act as an `intercept`."""
+    limit = 1e10 if alpha else 1e6  # standard errors need more digits than steps do
+    size = max(2000, 4 * rows.n_features)
+    for view in (rows, None) if intercept else (rows,):
+        view = view or _centred(rows)
+        sample = view.sample(size)
+        gram = _mean_gram(sample, intercept)
+        if sample is not view and not gram.diagonal().all():  # the sample missed a rare column
+            gram = _mean_gram(view, intercept)
+        features = np.arange(intercept, len(gram))
+        gram[features, features] += alpha / rows.total_weight
+        if _condition_number(gram) < limit:
+            return Coordinates(view, gram.diagonal()[intercept:], [])
+    return _whitened(view, alpha, intercept)
+
+
+def roughly_conditioned(rows: Rows, alpha: float, intercept: bool) -> Coordinates:
+    """For more columns than a Gram matrix could hold: centre dense data, and leave the rest."""
+    if intercept and not sparse.issparse(rows.X):
+        rows = _centred(rows)
+    squares = sum(weighted_squares(b.X, b.weighted(np.ones(len(b.level)))) for b in rows.blocks())
+    return Coordinates(rows, (squares + alpha) / rows.total_weight, [])
+
+
+def typical_rows(rows: Rows) -> Array:
+    """A few hundred rows, dense."""
+    return dense(rows.sample(250).block().X)
+
+
+def _centred(rows: Rows) -> Rows:
+    # One far outlier would drag a mean away from all the other rows.
+    return replace(rows, centre=np.median(typical_rows(rows), axis=0))
+
+
+def _mean_gram(rows: Rows, intercept: bool) -> Array:
+    """The mean of xxᵀ, where x starts with a 1 if there is an intercept."""
+    gram = np.zeros((rows.n_features + 1,) * 2)
+    for block in rows.blocks():
+        gram[1:, 1:] += weighted_gram(block.X, block.weight)
+        gram[0, 1:] += block.weighted(np.ones(len(block.level))) @ block.X
+    gram[0, 0], gram[1:, 0] = rows.total_weight, gram[0, 1:]
+    return (gram if intercept else gram[1:, 1:]) / rows.total_weight
+
+
+def _condition_number(gram: Array) -> float:
+    """An estimate, after scaling to a unit diagonal. Infinite if squares near over- or underflow."""
+    if not gram.size:
+        return 1.0
+    size = np.sqrt(gram.diagonal())
+    if not 1e-100 < size.min() <= size.max() < 1e100:
+        return np.inf
+    scaled = gram / np.outer(size, size)
+    factor, failed = lapack.dpotrf(scaled)
+    inverse = 0.0 if failed else lapack.dpocon(factor, np.abs(scaled).sum(0).max())[0]
+    return 1 / inverse if inverse else np.inf
+
+
+def _whitened(rows: Rows, alpha: float, intercept: bool) -> Coordinates:
+    """Uncorrelated features that span the independent columns."""
+    triangle = _triangle(rows, alpha, intercept)
+    size = np.abs(triangle).max(0)
+    size[size == 0] = 1.0
+    offset = np.zeros(len(size))
+    if rows.centre is not None:
+        offset[1:] = rows.centre
+    precision = np.finfo(rows.X.dtype if rows.X.dtype.kind == "f" else float).eps
+    kept, factor, dependencies = _independent_columns(
+        triangle / size, offset / size, 0.0 if alpha else float(precision), intercept
+    )
+    columns = np.array(kept[intercept:], dtype=int)
+    factor = factor[intercept:, intercept:] * size[columns]
+    basis = np.zeros((rows.n_features, len(columns)))
+    basis[columns - intercept] = linalg.solve_triangular(factor, np.eye(len(columns)))
+    rows = replace(rows, basis=basis)
+    if rows.centre is not None:  # the medians of the columns are not those of the new features
+        centre = rows.centre.copy()
+        centre[columns - 1] += np.median(typical_rows(rows), axis=0) @ factor
+        rows = replace(rows, centre=centre)
+    return Coordinates(rows, np.ones(len(columns)), dependencies)
+
+
+def _triangle(rows: Rows, alpha: float, intercept: bool) -> Array:
+    """R such that RᵀR is the penalised mean Gram matrix, found without squaring anything."""
+    width = rows.n_features + intercept
+    triangle = np.sqrt(alpha) * np.eye(width)[intercept : width if alpha else 0]
+    for block in replace(rows, basis=np.eye(rows.n_features)).blocks():
+        ones = np.ones(len(block.level))
+        part = np.column_stack([ones, block.X]) if intercept else block.X
+        part = part * np.sqrt(block.weighted(ones))[:, None]
+        triangle = np.linalg.qr(np.vstack([triangle, part]), mode="r")
+    return triangle / np.sqrt(rows.total_weight)
+
+
+def _independent_columns(
+    triangle: Array, offset: Array, precision: float, intercept: bool
+) -> tuple[list[int], Array, list[Dependency]]:
+    """Gram–Schmidt from left to right, skipping each column that adds nothing but rounding."""
+    height, width = triangle.shape
+    directions, factor = np.zeros((height, height)), np.zeros((height, height))
+    rounding = precision * (1 + np.abs(offset))
+    kept: list[int] = []
+    dependencies = []
+    for j in range(width):
+        rank = len(kept)
+        span, residual, weights = directions[:rank], triangle[:, j], np.zeros(rank)
+        for _ in range(2):  # the second pass removes the rounding of the first
+            overlap = span @ residual
+            residual, weights = residual - overlap @ span, weights + overlap
+        mix = linalg.solve_triangular(factor[:rank, :rank], weights, check_finite=False)
+        noise = _COLLINEAR + rounding[j] + np.abs(mix) @ rounding[kept]
+        length = np.linalg.norm(residual)
+        if rank < height and (length > noise or j < intercept):
+            directions[rank], factor[:rank, rank] = residual / length, weights
+            factor[rank, rank] = length
+            kept.append(j)
+            continue
+        tiny = max(1e-7, 10 * noise)
+        on = [k - intercept for k, m in zip(kept, mix) if k >= intercept and abs(m) > tiny]
+        constant = intercept and abs(mix[0] + offset[j] - mix @ offset[kept]) > tiny
+        dependencies.append(Dependency(j - intercept, on, bool(constant or (not on and offset[j]))))
+    return kept, factor[: len(kept), : len(kept)], dependencies

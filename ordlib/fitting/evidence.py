@@ -1,0 +1,120 @@
+"""Learn a Gaussian process's kernel, noise and thresholds by maximising the evidence."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize
+from sklearn.gaussian_process.kernels import Kernel
+
+from ordlib._common import Array
+from ordlib.fitting.laplace import Likelihood, Posterior, approximate, evidence_gradient
+from ordlib.fitting.newton import Stopping
+from ordlib.fitting.rows import Block
+from ordlib.losses.links import LINKS
+
+_SCALE_RANGE = np.log(1e3)  # σ stays within this factor of its start
+
+
+class Hyperparameters(NamedTuple):
+    kernel: Kernel
+    scale: float
+    thresholds: Array
+
+
+class EvidenceFit(NamedTuple):
+    hyperparameters: Hyperparameters
+    posterior: Posterior
+    n_iter: int
+    converged: bool
+    noise_vanished: bool
+
+
+class Evidence:
+    """Minus the log evidence, as a function of whatever is free.
+
+    That is the kernel's log parameters and log σ, then θ_1 and the log gaps. The evidence is not
+    concave in any coordinates, so nothing is lost by using ones that keep θ in order.
+    """
+
+    def __init__(
+        self, data: Block, link: str, kernel: Kernel, scale: float, fixed: Array | None, tune: bool
+    ) -> None:
+        self.data, self.link, self.tune, self.free = data, link, tune, fixed is None
+        self.weight = data.weighted(np.ones(len(data.level)))
+        self.dual = np.zeros(len(data.level))  # each mode starts the search for the next
+        self.start: list[float] = []
+        self.bounds: list[tuple[float, float]] = []
+        if tune:
+            self.start += [*kernel.theta, np.log(scale)]
+            self.bounds += [*kernel.bounds, np.log(scale) + np.array([-1, 1]) * _SCALE_RANGE]
+        self.n_tuned = len(self.start)
+        # Thresholds are measured against the prior spread of score plus noise.
+        self.unit = np.sqrt(np.average(kernel.diag(data.X), weights=self.weight) + scale**2)
+        if fixed is None:
+            counts = np.bincount(data.level, self.weight)
+            fixed = LINKS[link].quantile(counts.cumsum()[:-1] / counts.sum())
+            self.start += [fixed[0], *np.log(np.diff(fixed))]
+            self.bounds += [(-np.inf, np.inf)] + [(-30, 10)] * (len(fixed) - 1)
+        self.given = Hyperparameters(kernel, scale, fixed)
+        self.held_gram = None if tune else kernel(data.X)
+
+    def hyperparameters(self, point: Array) -> Hyperparameters:
+        kernel, scale, thresholds = self.given
+        tuned, cuts = np.split(point, [self.n_tuned])
+        if self.tune:
+            kernel, scale = kernel.clone_with_theta(tuned[:-1]), float(np.exp(tuned[-1]))
+        if self.free:
+            thresholds = self.unit * np.cumsum([cuts[0], *np.exp(cuts[1:])])
+        return Hyperparameters(kernel, scale, thresholds)
+
+    def posterior(self, gram: Array, at: Hyperparameters) -> tuple[Likelihood, Posterior]:
+        """The approximation for `gram`, which is K/σ²."""
+        likelihood = Likelihood(self.link, self.data.level, self.weight, at.thresholds / at.scale)
+        posterior = approximate(gram, likelihood, self.dual * at.scale)
+        self.dual = posterior.dual / at.scale
+        return likelihood, posterior
+
+    def __call__(self, point: Array) -> tuple[float, Array]:
+        at = self.hyperparameters(point)
+        if self.held_gram is None:
+            gram, kernel_slopes = at.kernel(self.data.X, eval_gradient=True)
+        else:
+            gram = self.held_gram
+        gram = gram / at.scale**2
+        likelihood, posterior = self.posterior(gram, at)
+        d_gram, d_thresholds = evidence_gradient(gram, likelihood, posterior)
+        gradient: list[float] = []
+        if self.tune:
+            d_kernel = d_gram.ravel() @ kernel_slopes.reshape(gram.size, self.n_tuned - 1)
+            d_scale = -2 * np.vdot(d_gram, gram) - d_thresholds @ likelihood.thresholds
+            gradient += [*d_kernel / at.scale**2, d_scale]
+        if self.free:
+            from_here_up = d_thresholds[::-1].cumsum()[::-1] / at.scale
+            gradient += [*from_here_up * np.append(self.unit, np.diff(at.thresholds))]
+        return -posterior.log_evidence, np.array(gradient)
+
+
+def maximize_evidence(evidence: Evidence, stopping: Stopping) -> EvidenceFit:
+    """Run L-BFGS-B to a local maximum."""
+    point, n_iter, converged = np.array(evidence.start), 0, True
+    total = evidence.weight.sum()
+
+    def per_row(point: Array) -> tuple[float, Array]:
+        # The first step is as long as the gradient, which must not grow with the rows.
+        value, gradient = evidence(point)
+        stopping.report(f"log evidence {-value:.10g}")
+        return value / total, gradient / total
+
+    if point.size:
+        options = {"maxiter": stopping.max_iter, "gtol": stopping.tol, "ftol": 0, "maxcor": 30}
+        found = optimize.minimize(
+            per_row, point, jac=True, method="L-BFGS-B", bounds=evidence.bounds, options=options
+        )
+        point, n_iter = found.x, found.nit
+        remaining = np.clip(point - found.jac, *np.transpose(evidence.bounds)) - point
+        converged = bool(np.abs(remaining).max() <= 10 * stopping.tol)
+    at = evidence.hyperparameters(point)
+    _, posterior = evidence.posterior(at.kernel(evidence.data.X) / at.scale**2, at)
+    vanished = np.log(evidence.given.scale / at.scale) > _SCALE_RANGE - 1e-6
+    converged = converged and posterior.converged and not vanished
+    return EvidenceFit(at, posterior, n_iter, converged, bool(vanished))

@@ -1,0 +1,102 @@
+"""The Hessian in (w, θ): a block for w, a tridiagonal block for θ, and the border between them.
+
+Eliminating θ first keeps every operation linear in the number of levels.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.linalg import LinAlgError
+from scipy.linalg import lapack
+from scipy.sparse.linalg import LinearOperator, cg
+
+from ordlib._common import Array
+
+
+class MatrixFree(NamedTuple):
+    """A block for w that is too large to form."""
+
+    times: Callable[[Array], Array]
+    diagonal: Array
+
+
+@dataclass(frozen=True)
+class Hessian:
+    ww: Array | MatrixFree
+    border: Array  # thresholds by features
+    bands: Array  # the diagonal, then the subdiagonal with a trailing 0
+
+    def solve(self, right: Array, ridge: Array) -> Array:
+        """(H + diag(ridge))⁻¹ right. Raises LinAlgError unless that is positive definite."""
+        d = self.border.shape[1]
+        solved = self._solve_bands(np.column_stack([right[d:], self.border]), ridge[d:])
+        alone, follow = solved[:, 0], solved[:, 1:]
+        reduced = right[:d] - alone @ self.border
+        if isinstance(self.ww, MatrixFree):
+            w = self._conjugate_gradients(self.ww, follow, reduced, ridge[:d])
+        elif d:
+            w = lapack.dpotrs(self._schur_factor(follow, ridge[:d]), reduced)[0]
+        else:
+            w = reduced
+        return np.concatenate([w, alone - follow @ w])
+
+    def tied(self, starts: Array) -> "Hessian":
+        """The Hessian when runs of thresholds move as one. The θ block must be diagonal."""
+        border = np.add.reduceat(self.border, starts)
+        return Hessian(self.ww, border, np.add.reduceat(self.bands, starts, axis=1))
+
+    def inverse(self) -> tuple[Array, Array]:
+        """H⁻¹ as (F, bands): it is FFᵀ plus, in θ, a matrix of which we need only two bands."""
+        k, d = self.border.shape
+        follow = self._solve_bands(self.border, np.zeros(k))
+        root = lapack.dtrtri(self._schur_factor(follow, np.zeros(d)))[0] if d else np.zeros((0, 0))
+        diagonal, below = self.bands
+        bands = np.zeros((2, k))
+        if k:
+            down = _band_factor(self.bands)[0] ** 2
+            up = _band_factor(np.array([diagonal[::-1], np.roll(below[::-1], -1)]))[0, ::-1] ** 2
+            bands[0] = 1 / (down + up - diagonal)
+            bands[1, :-1] = -(below / down)[:-1] * bands[0, 1:]
+        return np.vstack([root, -follow @ root]), bands
+
+    def _solve_bands(self, right: Array, ridge: Array) -> Array:
+        if not right.size:
+            return right
+        bands = self.bands.copy()
+        bands[0] += ridge
+        return lapack.dpbtrs(_band_factor(bands), right, lower=1)[0]
+
+    def _schur_factor(self, follow: Array, ridge: Array) -> Array:
+        schur = self.ww - self.border.T @ follow
+        schur.flat[:: len(schur) + 1] += ridge
+        return _checked(*lapack.dpotrf(schur.T, overwrite_a=True))
+
+    def _conjugate_gradients(
+        self, ww: MatrixFree, follow: Array, right: Array, ridge: Array
+    ) -> Array:
+        diagonal = ww.diagonal + ridge - np.einsum("kd,kd->d", self.border, follow)
+        if not diagonal.min() > 0:
+            raise LinAlgError
+        scale = 1 / np.sqrt(diagonal)  # so that the residual is judged in no column's units
+
+        def times(scaled: Array) -> Array:
+            v = scale * scaled
+            return scale * (ww.times(v) + ridge * v - (follow @ v) @ self.border)
+
+        operator = LinearOperator((len(right),) * 2, times, dtype=float)
+        solution, unfinished = cg(operator, scale * right, rtol=0.02, maxiter=2000)
+        if unfinished or solution @ (scale * right) < 0:
+            raise LinAlgError
+        return scale * solution
+
+
+def _band_factor(bands: Array) -> Array:
+    return _checked(*lapack.dpbtrf(bands, lower=1))
+
+
+def _checked(factor: Array, failed: int) -> Array:
+    if failed:
+        raise LinAlgError
+    return factor

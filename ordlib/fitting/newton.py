@@ -1,0 +1,163 @@
+"""Damped Newton's method on the raw thresholds, where the problems are convex."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.linalg import LinAlgError
+from scipy.optimize import isotonic_regression
+
+from ordlib._common import Array
+from ordlib.fitting.hessian import Hessian
+from ordlib.fitting.objective import Evaluation, Objective
+
+_ROUNDING = 1e-16
+_SINGULAR = 1e-6  # of the curvature that a weight would have if each loss had curvature 1
+
+
+class Stopping(NamedTuple):
+    tol: float
+    max_iter: int
+    report: Callable[[str], None] = lambda line: None
+
+
+class Minimum(NamedTuple):
+    point: Array
+    value: float
+    hessian: Hessian
+    n_iter: int
+    converged: bool
+
+
+def minimize(objective: Objective, point: Array, stopping: Stopping) -> Minimum:
+    """Stop when the Newton decrement, about twice the distance to the minimum, is below tol·J."""
+    here = objective(point, hessian=True)
+    if not np.isfinite(here.value):
+        raise ValueError(
+            "The loss overflows at the start of the fit. Fixed thresholds are too far from 0 for "
+            "this link and scale, or the sample weights span too many orders of magnitude."
+        )
+    vanished = 0.0 if objective.alpha else _ROUNDING * here.value  # only separation gets there
+    caution, previous = 0.0, np.inf
+    for n_iter in range(1, stopping.max_iter + 1):
+        assert here.hessian is not None
+        if here.value <= vanished or not here.gradient.any():
+            return Minimum(point, here.value, here.hessian, n_iter, True)
+        target, damping = damped_target(objective, point, here, caution)
+        decrement = here.gradient @ (point - target)
+        stopping.report(f"step {n_iter}: objective {here.value:.12g}, decrement {decrement:.1e}")
+        # Heavy damping shrinks the decrement, and must not pass for convergence.
+        close = (
+            abs(decrement) * max(1, 1e6 * damping) <= stopping.tol * here.value and damping < 1e6
+        )
+        # A decrement that shrinks slowly is a sign of a distant minimum, however small it is.
+        if close and decrement <= max(0.01 * previous, _ROUNDING * here.value):
+            return Minimum(*_last_step(objective, point, here, target), here.hessian, n_iter, True)
+        length, moved, there = _line_search(objective, point, here, target, decrement)
+        if close and length < 1 or caution > 1e6:
+            return Minimum(point, here.value, here.hessian, n_iter, close)
+        caution = max(10 * caution, 1e-3) if length < 0.01 else caution / 10 ** (length == 1)
+        point, here, previous = moved, there, decrement
+    assert here.hessian is not None
+    return Minimum(point, here.value, here.hessian, stopping.max_iter, False)
+
+
+def is_nearly_singular(objective: Objective, hessian: Hessian) -> bool:
+    """Whether some weight has almost no curvature to hold it, for the size of its feature."""
+    d = objective.rows.n_features
+    try:
+        variances = (hessian.inverse()[0][:d] ** 2).sum(1)
+    except LinAlgError:
+        return True
+    return not np.all(_SINGULAR * variances * objective.metric[:d] < 1)
+
+
+def damped_target(
+    objective: Objective, point: Array, here: Evaluation, caution: float
+) -> tuple[Array, float]:
+    """The minimum of the quadratic model, damped at least enough for there to be one.
+
+    The damping is proportional to the gradient, so it fades as the fit converges.
+    """
+    assert here.hessian is not None
+    metric = objective.metric
+    slope = np.sqrt((here.gradient**2 / metric).sum() / objective.rows.total_weight)
+    damping = caution * slope
+    while damping < 1e30:
+        try:
+            if objective.ordered:
+                target = _ordered_target(point, here.gradient, here.hessian, damping * metric)
+            else:
+                target = point - here.hessian.solve(here.gradient, damping * metric)
+            if np.isfinite(target).all():
+                return target, damping
+        except LinAlgError:
+            pass
+        damping = max(10 * damping, 1e-3 * slope, 1e-15)
+    return point, damping
+
+
+def _ordered_target(point: Array, gradient: Array, hessian: Hessian, ridge: Array) -> Array:
+    """The minimum of the quadratic model under θ_1 ≤ θ_2 ≤ …
+
+    Given the step in w, the best thresholds are an isotonic regression. Given which of those tie,
+    the step is a linear system. Alternate until the ties stop changing.
+    """
+    d = hessian.border.shape[1]
+    thresholds, stiffness = point[d:], hessian.bands[0] + ridge[d:]
+    if not stiffness.min() > 0:
+        raise LinAlgError
+    starts = np.flatnonzero(np.diff(thresholds, prepend=-np.inf))
+    for _ in range(30):
+        sizes = np.diff(starts, append=len(thresholds))
+        shift = thresholds[starts].repeat(sizes) - thresholds
+        pull = gradient + np.concatenate([shift @ hessian.border, stiffness * shift])
+        runs = np.concatenate([np.arange(d), d + starts])
+        solved = -hessian.tied(starts).solve(*np.add.reduceat([pull, ridge], runs, axis=1))
+        step, tied = solved[:d], (thresholds[starts] + solved[d:]).repeat(sizes)
+        free = thresholds - (gradient[d:] + hessian.border @ step) / stiffness
+        if not np.isfinite(free).all():
+            break
+        pooled = isotonic_regression(free, weights=stiffness)
+        target = np.concatenate([point[:d] + step, pooled.x])
+        # A tie that no force holds or breaks may come and go with rounding alone.
+        settled = stiffness @ (pooled.x - tied) ** 2 <= 1e-12 * gradient @ (point - target)
+        if settled or np.array_equal(pooled.blocks[:-1], starts):
+            return target
+        starts = pooled.blocks[:-1]
+    raise LinAlgError
+
+
+def _line_search(
+    objective: Objective, point: Array, here: Evaluation, target: Array, decrement: float
+) -> tuple[float, Array, Evaluation]:
+    """Bisect towards the target for a step that meets Wolfe's conditions. Length 0 means none.
+
+    The condition on the slope carries a step past the join that stopped it, so that the next
+    Hessian knows of that join. Mere backtracking zigzags on the smooth hinge.
+    """
+    short, long, length, best = 0.0, 1.0, 1.0, point
+    while long > 1e-9 and long - short > 1e-9 * long:
+        trial = (1 - length) * point + length * target  # this form keeps ties exact
+        there = objective(trial, hessian=length == 1)
+        if not there.value - here.value <= 8 * _ROUNDING * here.value - 1e-4 * length * decrement:
+            long = length
+        elif length == 1:
+            return length, trial, there
+        else:
+            short, best = length, trial
+            if there.gradient @ (target - point) > -0.5 * decrement:
+                break
+        length = (short + long) / 2 if short else long / 3
+    return short, best, objective(best, hessian=True) if short else here
+
+
+def _last_step(
+    objective: Objective, point: Array, here: Evaluation, target: Array
+) -> tuple[Array, float]:
+    """Take the last step, which doubles the correct digits. Only a long one needs checking."""
+    step = target - point
+    if step**2 @ objective.metric <= 1e-9 * here.value:
+        return target, here.value + 0.5 * here.gradient @ step
+    value = objective(target).value
+    return (target, value) if value <= here.value * (1 + 8 * _ROUNDING) else (point, here.value)

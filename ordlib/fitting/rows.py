@@ -1,0 +1,95 @@
+"""The training rows, served a block at a time so that X is never copied."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ordlib._common import Array, Matrix
+
+_BLOCK_ROWS = 4096
+_BLOCK_ENTRIES = 2**21
+
+
+class Block(NamedTuple):
+    X: Matrix
+    level: Array
+    weight: Array | None
+
+    def weighted(self, values: Array) -> Array:
+        return values if self.weight is None else values * self.weight
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Examples as the solver sees them, with features (X − centre) @ basis."""
+
+    X: Matrix
+    level: Array  # from 0
+    weight: Array | None = None  # all positive
+    index: Array | None = None  # the rows of X that take part, unless all do
+    centre: Array | None = None
+    basis: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.level)
+
+    @property
+    def n_features(self) -> int:
+        return int(self.X.shape[1] if self.basis is None else self.basis.shape[1])
+
+    @property
+    def total_weight(self) -> float:
+        return float(len(self) if self.weight is None else self.weight.sum())
+
+    def counts(self, n_levels: int) -> Array:
+        return np.bincount(self.level, self.weight, minlength=n_levels).astype(float)
+
+    def part(self, which: slice) -> "Rows":
+        """Some of the rows, as a view where NumPy allows one."""
+        X, index = (self.X[which], None) if self.index is None else (self.X, self.index[which])
+        weight = None if self.weight is None else self.weight[which]
+        return replace(self, X=X, level=self.level[which], weight=weight, index=index)
+
+    def sample(self, size: int) -> "Rows":
+        """At least `size` evenly spaced rows, or all of them."""
+        step = len(self) // size
+        return self if step < 2 else self.part(slice(None, None, step))
+
+    def blocks(self, width: int = 1) -> Iterator[Block]:
+        """All the rows. `width` is how many numbers per row the caller will hold."""
+        if sparse.issparse(self.X) and self.centre is None and self.basis is None:
+            size = max(1, 4 * _BLOCK_ENTRIES // width)  # slicing a sparse matrix copies it
+        else:
+            size = min(_BLOCK_ROWS, _BLOCK_ENTRIES // max(self.X.shape[1], 64 * width)) + 1
+        for start in range(0, len(self), size):
+            yield (self if size >= len(self) else self.part(slice(start, start + size))).block()
+
+    def block(self) -> Block:
+        X = (self.X if self.index is None else self.X[self.index]).astype(float, copy=False)
+        if self.centre is not None:
+            X = X - self.centre
+        if self.basis is not None:
+            X = X @ self.basis
+        return Block(X, self.level, self.weight)
+
+
+def dense(matrix: Matrix) -> Array:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
+def weighted_gram(X: Matrix, weight: Array | None) -> Array:
+    """Xᵀ diag(weight) X."""
+    if weight is None:
+        return dense(X.T @ X)
+    if sparse.issparse(X) or weight.min() < 0:
+        return dense(X.T @ (X * weight[:, None]))
+    scaled = X * np.sqrt(weight)[:, None]
+    return scaled.T @ scaled  # BLAS halves the work when both factors are one array
+
+
+def weighted_squares(X: Matrix, weight: Array) -> Array:
+    """The diagonal of `weighted_gram`."""
+    return weight @ (X * X)

@@ -1,0 +1,50 @@
+"""With many rows, find the minimum roughly on every 16th and form the full Hessian only there."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ordlib._common import Array
+from ordlib.fitting.newton import Minimum, Stopping, damped_target, is_nearly_singular, minimize
+from ordlib.fitting.objective import Evaluation, Objective
+
+_THINNING = 16
+
+
+def minimize_from_sample(objective: Objective, start: Array, stopping: Stopping) -> Minimum:
+    """As `minimize`, from a better start where a sample can give one."""
+    if objective.matrix_free or len(objective.rows) < _THINNING * max(500, 40 * len(start)):
+        return minimize(objective, start, stopping)
+    rows = objective.rows.part(slice(None, None, _THINNING))
+    if rows.counts(objective.n_thresholds + 1).all():
+        share = rows.total_weight / objective.rows.total_weight
+        sample = replace(objective, rows=rows, alpha=objective.alpha * share)
+        rough = minimize_from_sample(sample, start, Stopping(tol=1e-4, max_iter=15))
+        if rough.converged and not is_nearly_singular(sample, rough.hessian):
+            # This well conditioned, the last Newton step takes the decrement far below tol.
+            stopping = stopping._replace(tol=100 * stopping.tol)
+            near = _approach(objective, sample, share, rough, stopping)
+            start = start if near is None else near
+    return minimize(objective, start, stopping)
+
+
+def _approach(
+    objective: Objective, sample: Objective, share: float, rough: Minimum, stopping: Stopping
+) -> Array | None:
+    """Cheap steps on all the rows: single-precision losses, steered by the sample's Hessian."""
+    cheap = replace(objective, precision=np.float32)
+    point, best, previous = rough.point, None, np.inf
+    ceiling = 2 * rough.value / share  # higher, and the sample has missed an outlier that matters
+    while (here := cheap(point)).value < ceiling:
+        best, ceiling = point, here.value * (1 + 1e-6)
+        steer = Evaluation(here.value, share * here.gradient, rough.hessian)
+        point, _ = damped_target(sample, best, steer, 0.0)
+        decrement = here.gradient @ (best - point)
+        stopping.report(f"approach: objective {here.value:.7g}, decrement {decrement:.1e}")
+        rate = decrement / previous
+        if not (decrement > 0 and rate < 0.2):
+            break
+        if decrement * (2 * rate or 1) < stopping.tol * here.value:  # as the next will be
+            return point
+        previous = decrement
+    return best
