@@ -1,0 +1,1 @@
+"""The estimators: labels in, fitted attributes out. Import them from `ordlib` itself."""

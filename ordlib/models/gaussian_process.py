@@ -1,0 +1,149 @@
+"""Chu and Ghahramani's model in full (2006 §3 and footnote 3)."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.gaussian_process.kernels import RBF, Kernel
+from sklearn.utils import Tags, gen_batches
+
+from ordlib._common import Array, Matrix, choose
+from ordlib.exceptions import ConvergenceWarning
+from ordlib.fitting.evidence import Evidence, maximize_evidence
+from ordlib.fitting.laplace import latent_variance, predictive_probabilities
+from ordlib.fitting.rows import Block
+from ordlib.losses.links import LOG_DENSITY_DERIVATIVES
+from ordlib.models.base import OrdinalModel
+from ordlib.models.inputs import number
+from ordlib.models.trouble import not_converged
+
+MAX_ROWS = 5_000
+MAX_GRADIENT_ENTRIES = 200_000_000
+_WAY_OUT = "use KernelOrdinal(CumulativeLink(link='probit', alpha=1), n_landmarks=1000)."
+
+
+class GaussianProcessOrdinal(OrdinalModel):
+    """A Gaussian-process score, the likelihood of 2006 eq. 10, and the Laplace approximation.
+
+    Thresholds, σ and the kernel's parameters go to a local maximum of the evidence. The limit is
+    5,000 rows. ``classes``, ``thresholds``, ``rule`` and ``verbose`` are as in `CumulativeLink`.
+
+    Args:
+        kernel: A scikit-learn kernel object. The default is Gaussian, with no amplitude, since an
+            amplitude and σ cannot both be identified. Its one length scale starts at the root of
+            the summed column variances, so put the columns on comparable scales.
+        link: "probit", or "logit" for the proportional-odds counterpart.
+        scale: σ, or where the search for it starts.
+        optimize: Whether to learn the kernel and σ. Free thresholds are learnt in either case.
+        tol: The gradient of the log evidence, per row, to aim for.
+        max_iter: The most L-BFGS-B steps to take.
+
+    Attributes:
+        kernel_: The fitted kernel.
+        scale_: The fitted σ.
+        thresholds_: The cut points.
+        log_evidence_: The Laplace approximation to the log evidence. ``objective_`` is minus this.
+        loglik_: The log-likelihood at the posterior mode.
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: Kernel | None = None,
+        link: str = "probit",
+        scale: float = 1.0,
+        optimize: bool = True,
+        classes: Any = None,
+        thresholds: Any = None,
+        rule: str = "median",
+        tol: float = 1e-6,
+        max_iter: int = 500,
+        verbose: bool = False,
+    ) -> None:
+        self.kernel, self.link, self.scale, self.optimize = kernel, link, scale, optimize
+        self.classes, self.thresholds, self.rule = classes, thresholds, rule
+        self.tol, self.max_iter, self.verbose = tol, max_iter, verbose
+
+    def predict_latent(self, X: Any, return_std: bool = False) -> Any:
+        """The posterior mean of the score, and with `return_std` its standard deviation too."""
+        X = self._features(X)
+        mean = self._scores(X)
+        if not return_std:
+            return mean
+        noise = self.scale_**2
+        variances = [
+            latent_variance(self._root_, self._factor_, k / noise, self.kernel_.diag(x) / noise)
+            for x, k in self._covariances(X)
+        ]
+        return mean, self.scale_ * np.sqrt(np.concatenate(variances))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = False
+        return tags
+
+    def _features(self, X: Any, *, reset: bool = False) -> Array:
+        X = super()._features(X, reset=reset)
+        if not isinstance(X, np.ndarray):
+            raise ValueError(f"A Gaussian process needs dense X. For sparse X, {_WAY_OUT}")
+        return X
+
+    def _fit(self, X: Matrix, y: Any, sample_weight: Any) -> list[Warning]:
+        choose("link", self.link, LOG_DENSITY_DERIVATIVES)
+        scale = number("scale", self.scale)
+        rows, _, fixed, stopping, trouble = self._training(X, y, sample_weight, increasing=True)
+        if len(rows) > MAX_ROWS:
+            raise ValueError(
+                f"X has {len(rows):,} rows, and the limit for a Gaussian process is {MAX_ROWS:,}. "
+                f"Fit a sample, or {_WAY_OUT}"
+            )
+        data = rows.block()
+        evidence = Evidence(data, self.link, self._kernel(data), scale, fixed, bool(self.optimize))
+        fit = maximize_evidence(evidence, stopping)
+
+        self.kernel_, self.scale_, cuts = fit.hyperparameters
+        self.thresholds_ = self._for_all_thresholds(cuts, -np.inf, np.inf)
+        self.X_train_, self.dual_coef_ = data.X.copy(), fit.posterior.dual / self.scale_
+        self._root_, self._factor_ = fit.posterior.root_curvature, fit.posterior.factor
+        self.log_evidence_ = float(fit.posterior.log_evidence)
+        self.objective_, self.loglik_ = -self.log_evidence_, float(fit.posterior.loglik)
+        self.n_iter_, self.converged_ = fit.n_iter, fit.converged
+        if fit.noise_vanished:
+            message = "σ fell to a thousandth of its start, and the evidence was still rising."
+            trouble.append(ConvergenceWarning(f"{message} Start from a smaller scale."))
+        elif not fit.converged:
+            advice = "Standardise X, or start from another kernel or scale."
+            trouble.append(not_converged(fit.n_iter, self.max_iter, advice))
+        return trouble
+
+    def _kernel(self, data: Block) -> Kernel:
+        if self.kernel is None:
+            centred = data.X - np.average(data.X, axis=0, weights=data.weight)
+            length = np.sqrt(np.average((centred**2).sum(1), weights=data.weight)) or 1.0
+            return RBF(length, (1e-5 * length, 1e5 * length))
+        if not isinstance(self.kernel, Kernel):
+            raise ValueError(
+                "kernel must be an object from sklearn.gaussian_process.kernels, such as "
+                f"RBF(1.0), not {self.kernel!r}."
+            )
+        if self.optimize and len(data.X) ** 2 * self.kernel.n_dims > MAX_GRADIENT_ENTRIES:
+            raise ValueError(
+                f"With {self.kernel.n_dims} kernel parameters the limit is "
+                f"{int((MAX_GRADIENT_ENTRIES / self.kernel.n_dims) ** 0.5):,} rows. Fit a sample, "
+                "share one length scale, or set optimize=False."
+            )
+        return clone(self.kernel)
+
+    def _covariances(self, X: Array) -> Iterator[tuple[Array, Array]]:
+        for batch in gen_batches(len(X), 2_000):
+            part = X[batch].astype(float)
+            yield part, self.kernel_(part, self.X_train_)
+
+    def _scores(self, X: Array) -> Array:
+        return np.concatenate([cross @ self.dual_coef_ for _, cross in self._covariances(X)])
+
+    def _predict_proba(self, X: Any) -> Array:
+        mean, std = self.predict_latent(X, return_std=True)
+        scaled = (part / self.scale_ for part in (mean, std, self._cuts()))
+        return self._for_all_levels(predictive_probabilities(self.link, *scaled))

@@ -1,0 +1,161 @@
+"""The kernel trick (2006 §1): any penalised linear model, on a factor of the Gram matrix."""
+
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.linalg import lapack
+from sklearn.base import clone
+from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
+from sklearn.utils import check_random_state, gen_batches
+
+from ordlib._common import Array, Matrix, choose
+from ordlib.models import inputs
+from ordlib.models.base import OrdinalModel
+from ordlib.models.linear import LinearModel
+
+MAX_LANDMARKS = 5_000
+MAX_FEATURE_ENTRIES = 250_000_000
+_BATCH = 2_000
+
+
+class KernelOrdinal(OrdinalModel):
+    """Give a linear model a kernel. Its levels, weights, rule and probabilities carry over.
+
+    Args:
+        estimator: The model to wrap, with ``alpha > 0``.
+        kernel: The name of one of scikit-learn's pairwise kernels, or a positive semi-definite
+            function, either of two matrices or of two rows.
+        gamma: The named kernel's ``gamma``. By default scikit-learn's, 1 / columns for "rbf".
+        kernel_params: Further arguments for the kernel.
+        n_landmarks: Use Nyström's approximation on this many random rows. By default the fit is
+            exact, which is limited to 5,000 rows.
+        random_state: Seeds the choice of landmarks.
+
+    Attributes:
+        landmarks_: The training rows that the score needs.
+        dual_coef_: The score is ``kernel(X, landmarks_) @ dual_coef_``.
+        estimator_: The wrapped model, fitted to the kernel's features. Its ``classes_``,
+            ``thresholds_``, ``objective_``, ``loglik_``, ``n_iter_`` and ``converged_`` are
+            repeated here.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        kernel: Any = "rbf",
+        gamma: float | None = None,
+        kernel_params: dict[str, Any] | None = None,
+        n_landmarks: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.estimator, self.kernel, self.gamma = estimator, kernel, gamma
+        self.kernel_params = kernel_params
+        self.n_landmarks, self.random_state = n_landmarks, random_state
+
+    def _fit(self, X: Matrix, y: Any, sample_weight: Any) -> list[Warning]:
+        if not isinstance(self.estimator, LinearModel):
+            raise ValueError(
+                "KernelOrdinal wraps one of ordlib's linear models, such as "
+                f"ProportionalOdds(alpha=1), not {self.estimator!r}."
+            )
+        if not inputs.number("alpha", self.estimator.alpha, zero=True):
+            raise ValueError(
+                "A kernel model needs a penalty. With one feature for each row it can separate "
+                "the training levels, and then no finite optimum exists. Give the wrapped "
+                "estimator alpha > 0."
+            )
+        candidates = X[self._candidate_rows(X.shape[0], sample_weight)]
+        needed, factor = _pivoted_cholesky(self._gram(candidates, candidates))
+        self.landmarks_ = candidates[needed]
+        features = np.empty((X.shape[0], len(needed)))
+        for batch in gen_batches(X.shape[0], _BATCH):
+            cross = self._gram(X[batch], self.landmarks_)
+            features[batch] = linalg.solve_triangular(factor, cross.T, lower=True).T
+        self.estimator_ = clone(self.estimator).fit(features, y, sample_weight)
+        self.dual_coef_ = linalg.solve_triangular(factor.T, self.estimator_.coef_)
+        for name in ("classes_", "thresholds_", "objective_", "loglik_", "n_iter_", "converged_"):
+            if hasattr(self.estimator_, name):
+                setattr(self, name, getattr(self.estimator_, name))
+        return []
+
+    def _candidate_rows(self, n: int, sample_weight: Any) -> Array:
+        weight = inputs.frequency_weights(sample_weight, n)
+        rows = np.arange(n) if weight is None else np.flatnonzero(weight)
+        size = len(rows)
+        if self.n_landmarks is not None:
+            size = min(inputs.count("n_landmarks", self.n_landmarks), size)
+        if size > MAX_LANDMARKS or n * size > MAX_FEATURE_ENTRIES:
+            most = min(MAX_LANDMARKS, MAX_FEATURE_ENTRIES // n)
+            raise ValueError(
+                f"A kernel of {n:,} rows by {size:,} landmarks is past the limit: an exact fit "
+                f"takes at most {MAX_LANDMARKS:,} rows. Set n_landmarks to {most:,} or fewer."
+            )
+        if size == len(rows):
+            return rows
+        return check_random_state(self.random_state).choice(rows, size, replace=False)
+
+    def _gram(self, A: Matrix, B: Matrix) -> Array:
+        A, B = A.astype(float), B.astype(float)
+        params = dict(self.kernel_params or {})
+        if self.gamma is not None:
+            params["gamma"] = inputs.number("gamma", self.gamma)
+        if not callable(self.kernel):
+            function = choose("kernel", self.kernel, kernel_metrics())
+            if self.kernel == "rbf" and not (sparse.issparse(A) or sparse.issparse(B)):
+                centre = np.median(B, axis=0)  # distances come from squares, which offsets swamp
+                A, B = A - centre, B - centre
+            try:
+                gram = function(A, B, **params)
+            except TypeError as error:
+                raise ValueError(f"Kernel {self.kernel!r} cannot take this: {error}") from None
+        elif _takes_matrices(self.kernel, B, params):
+            gram = self.kernel(A, B, **params)
+        else:
+            gram = pairwise_kernels(A, B, metric=self.kernel, **params)
+        gram = np.asarray(gram.toarray() if sparse.issparse(gram) else gram, dtype=float)
+        if not np.isfinite(gram).all():
+            raise ValueError("The kernel gave NaN or infinity. Scale X, or check its parameters.")
+        return gram
+
+    def _scores(self, X: Matrix) -> Array:
+        batches = gen_batches(X.shape[0], _BATCH)
+        return np.concatenate(
+            [self._gram(X[b], self.landmarks_) @ self.dual_coef_ for b in batches]
+        )
+
+    def _rule(self) -> str:
+        return self.estimator._rule()
+
+    def _has_probabilities(self) -> bool:
+        return hasattr(self.estimator, "predict_proba")
+
+    def _median_levels(self, z: Array) -> Array:
+        return self.estimator_._median_levels(z)
+
+    def _predict_proba(self, X: Any) -> Array:
+        z = self.predict_latent(X)
+        return self.estimator_._probabilities(z)
+
+
+def _takes_matrices(kernel: Any, X: Matrix, params: dict[str, Any]) -> bool:
+    """SVC calls a kernel with matrices and KernelRidge with rows, so people write both kinds."""
+    try:
+        return np.shape(kernel(X[[0] * 2], X[[0] * 3], **params)) == (2, 3)
+    except (ValueError, TypeError, IndexError):
+        return False
+
+
+def _pivoted_cholesky(gram: Array) -> tuple[Array, Array]:
+    """The rows that span the kernel's features to rounding, and the factor of their Gram matrix."""
+    factor, pivots, rank, _ = lapack.dpstrf(gram, lower=1)
+    factor, order = np.tril(factor[:, :rank]), pivots - 1
+    probe = np.cos(np.arange(len(gram)) ** 2.0)
+    error = (gram @ probe)[order] - factor @ (probe[order] @ factor)
+    if not rank or np.abs(error).max() > 1e-6 * gram.diagonal().max():
+        raise ValueError(
+            "The kernel is zero or not positive semi-definite on these rows, so it is no inner "
+            "product of features. Use one that is, such as 'rbf' or 'poly'."
+        )
+    return order[:rank], factor[:rank]

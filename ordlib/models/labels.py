@@ -1,0 +1,139 @@
+"""From the user's labels to levels counted from 0, without ever guessing an order."""
+
+from collections.abc import Set
+from numbers import Number
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import column_or_1d
+
+from ordlib._common import Array, listing
+from ordlib.exceptions import LevelWarning
+
+
+class Labels(NamedTuple):
+    values: Array
+    declared: Array | None  # the categories of an ordered Categorical
+
+    def at(self, index: Array | None) -> "Labels":
+        return self if index is None else self._replace(values=self.values[index])
+
+
+class Levels(NamedTuple):
+    classes: Array
+    level: Array
+    trouble: list[Warning]
+
+
+def read_labels(y: Any, n_rows: int) -> Labels:
+    if y is None:
+        raise ValueError("This model requires y to be passed, but the target y is None.")
+    column = y.iloc[:, 0] if isinstance(y, pd.DataFrame) and y.shape[1] == 1 else y
+    dtype, declared = getattr(column, "dtype", None), None
+    if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
+        declared = _as_array(dtype.categories)
+    values = np.asarray(y)
+    if values.dtype.kind in "SU" and not isinstance(y, np.ndarray):
+        values = np.asarray(y, dtype=object)  # or a NaN among text would become the label "nan"
+    if values.ndim != 1:
+        values = column_or_1d(values, warn=True)
+    if len(values) != n_rows:
+        raise ValueError(f"X and y have inconsistent lengths: {n_rows} rows, {len(values)} labels.")
+    missing = pd.isna(values).sum() + (np.ma.count_masked(y) if np.ma.isMaskedArray(y) else 0)
+    if missing:
+        raise ValueError(f"y contains NaN or missing labels in {missing} rows. Drop those rows.")
+    if values.dtype.kind == "f" and np.isinf(values).any():
+        raise ValueError("y contains infinity. Drop those rows, or give them a finite label.")
+    return Labels(values, declared)
+
+
+def encode(labels: Labels, classes: Any = None) -> Levels:
+    """Order by `classes`, else by an ordered Categorical, else by number."""
+    codes, distinct = pd.factorize(labels.values)
+    distinct = _as_array(distinct)
+    if classes is not None:
+        order = _declared_order(classes)
+    else:
+        order = natural_order(distinct) if labels.declared is None else labels.declared
+    ranks, respelled = _match(distinct, order)
+    trouble: list[Warning] = []
+    if respelled:
+        message = "Labels that differ only by rounding, case or spaces were taken as one level: "
+        trouble.append(LevelWarning(message + "; ".join(respelled[:10]) + "."))
+    return Levels(order, ranks.take(codes), trouble)
+
+
+def natural_order(distinct: Array) -> Array:
+    if distinct.dtype.kind == "O" and len(distinct) > 2:
+        raise ValueError(
+            f"The labels {listing(distinct)} have no order, and alphabetical order would give a "
+            "wrong fit. List them lowest first, as in classes=['low', 'medium', 'high'], or pass "
+            "pd.Categorical(y, categories=[...], ordered=True)."
+        )
+    if distinct.dtype.kind == "O":
+        return _as_array(sorted(distinct, key=str))
+    order = np.sort(distinct)
+    if order.dtype.kind != "f":
+        return order
+    runs = np.split(order, np.flatnonzero(~_same_number(order[:-1], order[1:])) + 1)
+    return np.array([run[0] if len(run) == 1 else min(run, key=_digits) for run in runs])
+
+
+def _digits(value: float) -> int:
+    return len(str(value))
+
+
+def _same_number(a: Any, b: Any) -> Array:
+    """Equal but for floating-point rounding, as 0.1 + 0.2 and 0.3 are."""
+    slack = 1e-12 * np.maximum(np.abs(a), np.abs(b)) + 1e-15 * ((a == 0) | (b == 0))
+    return (np.abs(a - b) <= slack) & ((a % 1 != 0) | (b % 1 != 0))
+
+
+def _as_array(labels: Any) -> Array:
+    """Numbers and dates in their own dtype, anything else as objects."""
+    if isinstance(labels, np.ndarray) and labels.dtype.kind in "fiubMm":
+        return labels
+    items = [item.item() if isinstance(item, np.str_) else item for item in labels]
+    if all(isinstance(item, Number | np.bool_) for item in items):
+        numbers = np.array(items)
+        return numbers.astype(float) if numbers.dtype.kind == "O" else numbers
+    return np.fromiter(items, dtype=object, count=len(items))
+
+
+def _declared_order(classes: Any) -> Array:
+    if isinstance(classes, str | Set) or not np.iterable(classes):
+        raise ValueError(f"classes must be a list of the levels, lowest first, not {classes!r}.")
+    order = np.array(_as_array(classes))
+    if len(set(order.tolist())) < len(order) or pd.isna(order).any():
+        raise ValueError(f"classes must list each level once, with no NaN: {listing(order)}.")
+    return order
+
+
+def spelling(label: object) -> str:
+    """A label without its case and spaces."""
+    return "".join(str(label).split()).casefold()
+
+
+def _match(distinct: Array, order: Array) -> tuple[Array, list[str]]:
+    rank_of = {label: rank for rank, label in enumerate(order.tolist())}
+    ranks, respelled, unknown = [], [], []
+    for label in distinct.tolist():
+        if label in rank_of:
+            ranks.append(rank_of[label])
+            continue
+        if isinstance(label, float) and order.dtype.kind in "fiu":
+            alike = np.flatnonzero(_same_number(order, label)).tolist()
+        else:
+            alike = [rank for known, rank in rank_of.items() if spelling(known) == spelling(label)]
+        if len(alike) == 1:
+            ranks.append(alike[0])
+            respelled.append(f"{label!r} as {listing(order[alike])}")
+        else:
+            unknown.append(label)
+    if unknown:
+        raise ValueError(
+            f"y has the labels {listing(unknown)}, which are not among the classes "
+            f"{listing(order)}. List every level in classes, or drop those rows."
+        )
+    return np.array(ranks, dtype=np.intp), respelled
