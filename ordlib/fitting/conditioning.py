@@ -77,7 +77,7 @@ def _mean_gram(rows: Rows, intercept: bool) -> Array:
 
 
 def _condition_number(gram: Array) -> float:
-    """An estimate, after scaling to a unit diagonal. Infinite if squares near over- or underflow."""
+    """An estimate for a unit diagonal. Infinite if the squares are near over- or underflow."""
     if not gram.size:
         return 1.0
     size = np.sqrt(gram.diagonal())

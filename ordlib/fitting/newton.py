@@ -56,7 +56,7 @@ def minimize(objective: Objective, point: Array, stopping: Stopping) -> Minimum:
         length, moved, there = _line_search(objective, point, here, target, decrement)
         if close and length < 1 or caution > 1e6:
             return Minimum(point, here.value, here.hessian, n_iter, close)
-        caution = max(10 * caution, 1e-3) if length < 0.01 else caution / 10 ** (length == 1)
+        caution = max(10 * caution, 1e-3) if length < 1e-6 else caution / 10
         point, here, previous = moved, there, decrement
     assert here.hessian is not None
     return Minimum(point, here.value, here.hessian, stopping.max_iter, False)

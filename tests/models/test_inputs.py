@@ -41,7 +41,7 @@ def exceptions(estimator):
     declared = {"check_estimators_empty_data_messages": "no predictors means thresholds only"}
     if not isinstance(estimator, SmoothHingeClassifier):
         declared["check_classifiers_classes"] = "three text labels with no order are refused"
-        declared["check_classifiers_regression_target"] = "decimal labels are levels"
+    declared["check_classifiers_regression_target"] = "decimal labels are levels"
     if hasattr(estimator, "predict_proba") and getattr(estimator, "rule", "") != "mode":
         declared["check_classifiers_train"] = "predict gives the median level, not the mode"
     return declared
