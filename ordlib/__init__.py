@@ -1,6 +1,6 @@
 """Exact ordinal regression: an executable companion to two notes by Jason Rennie."""
 
-from ordlib import datasets, losses, metrics
+from ordlib import datasets, inference, losses, metrics
 from ordlib.exceptions import (
     CollinearityWarning,
     ConvergenceWarning,
@@ -9,10 +9,12 @@ from ordlib.exceptions import (
     OrdlibWarning,
     SeparationWarning,
 )
+from ordlib.inference.formula import fit_formula
 from ordlib.models.gaussian_process import GaussianProcessOrdinal
 from ordlib.models.kernel import KernelOrdinal
 from ordlib.models.likelihoods import CumulativeLink, ProportionalOdds
 from ordlib.models.threshold_losses import AllThreshold, ImmediateThreshold, SmoothHingeClassifier
+from ordlib.tables import read_table
 
 __all__ = [
     "AllThreshold",
@@ -29,6 +31,9 @@ __all__ = [
     "SeparationWarning",
     "SmoothHingeClassifier",
     "datasets",
+    "fit_formula",
+    "inference",
     "losses",
     "metrics",
+    "read_table",
 ]

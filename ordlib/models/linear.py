@@ -51,6 +51,10 @@ class LinearModel(OrdinalModel):
             return list(self.feature_names_in_)
         return [f"x{j}" for j in range(len(self.coef_))]
 
+    def _terms(self) -> dict[str, list[int]]:
+        """Which coefficients belong to each predictor."""
+        return {name: [j] for j, name in enumerate(self._coef_names())}
+
     def _why_no_inference(self) -> str | None:
         return (
             f"{type(self).__name__} minimises a loss that is no likelihood, so it has no standard "

@@ -1,0 +1,156 @@
+"""From a formula and a frame of raw columns to a numeric design, through formulaic."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from formulaic import Formula, ModelSpec
+from formulaic.errors import DataMismatchWarning, FormulaicError
+
+from ordlib._common import listing
+from ordlib.exceptions import LevelWarning
+from ordlib.models.labels import spelling
+
+MAX_CATEGORIES = 2_000
+MAX_DESIGN_ENTRIES = 250_000_000
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    """Raise formulaic's complaints as ValueError. Alone, it encodes a new category as zeros."""
+    try:
+        with warnings.catch_warnings(), np.errstate(all="ignore"):
+            warnings.simplefilter("error", DataMismatchWarning)
+            yield
+    except DataMismatchWarning as error:
+        unseen = re.search(r"\{.*\}", str(error))
+        found = unseen[0] if unseen else error
+        raise ValueError(f"The fit never saw the categories {found}. Drop those rows.") from None
+    except (FormulaicError, SyntaxError) as error:
+        raise ValueError(
+            f"The formula cannot be used: {str(error).splitlines()[0]} Write it as "
+            "'outcome ~ a + b', and put `backticks` around names with spaces or punctuation."
+        ) from error
+
+
+def parse(formula: str, columns: Iterable[Any]) -> tuple[str, Any]:
+    """The name of the outcome column, and the right-hand side."""
+    with _plain_errors():
+        context = {"__formulaic_variables_available__": [str(name) for name in columns]}
+        sides = Formula.from_spec(formula, context=context)
+    left = [factor for term in getattr(sides, "lhs", []) for factor in term.factors]
+    if len(left) != 1 or left[0].eval_method.value != "lookup" or isinstance(sides.rhs, tuple):
+        raise ValueError(f"Write the formula as 'outcome ~ a + b', not {formula!r}.")
+    return left[0].expr, sides.rhs
+
+
+def variables(terms: Any, columns: Any) -> list[str]:
+    """The columns that the terms read. formulaic's own list omits one named, say, `scale`."""
+    names = [name for term in terms for factor in term.factors for name in _reads(factor, columns)]
+    return list(dict.fromkeys(names))
+
+
+def _reads(factor: Any, columns: Any) -> list[str]:
+    if factor.eval_method.value != "python":
+        return [factor.expr] if factor.eval_method.value == "lookup" else []
+    quoted = [match[0] or match[2] for match in re.findall(r"`(.*?)`|Q\((.)(.*?)\2\)", factor.expr)]
+    nodes = list(ast.walk(ast.parse(re.sub("`.*?`", "_", factor.expr))))
+    called = [node.func for node in nodes if isinstance(node, ast.Call)]
+    plain = [node.id for node in nodes if isinstance(node, ast.Name) and node not in called]
+    return quoted + [name for name in plain if name in columns]
+
+
+def select(data: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    if absent := [name for name in names if name not in data.columns]:
+        raise ValueError(
+            f"The data has no column {listing(absent)}. It has {listing(data.columns, 30)}."
+        )
+    if repeated := [name for name in names if data[name].ndim > 1]:
+        raise ValueError(f"The data has several columns named {listing(repeated)}. Rename them.")
+    return data[list(dict.fromkeys(names))]
+
+
+def learn(terms: Any, frame: pd.DataFrame) -> tuple[ModelSpec, dict[str, list[Any]]]:
+    """How to build the design, and the categories of each categorical column, reference first."""
+    frame = _plain_columns(frame)
+    for term in terms:
+        for factor in term.factors:
+            if factor.expr in frame and frame[factor.expr].dtype.kind == "O":
+                _check_text(frame[factor.expr])
+    with _plain_errors():  # a sparse trial shows the size before a dense design could fill memory
+        spec = ModelSpec(formula=terms, na_action="ignore", output="sparse")
+        spec = spec.get_model_matrix(frame, context={}).model_spec
+    if len(frame) * len(spec.column_names) > MAX_DESIGN_ENTRIES:
+        raise ValueError(
+            f"The formula makes {len(spec.column_names):,} columns for {len(frame):,} rows, past "
+            f"the limit of {MAX_DESIGN_ENTRIES:,} entries. Fit a sparse one-hot encoding instead."
+        )
+    categories = {name: [False, True] for name in frame if frame[name].dtype == bool}
+    for factor in (factor for term in terms for factor in term.factors):
+        known = spec.encoder_state.get(factor.expr, (None, {}))[1].get("categories")
+        for name in _reads(factor, frame.columns):
+            values = frame[name].drop_duplicates().tolist()
+            if known is not None and set(known) == set(values):
+                categories[name] = list(known)
+            elif frame[name].dtype.kind == "O":
+                categories.setdefault(name, sorted(values, key=str))
+    return spec.update(output="numpy"), categories
+
+
+def build(spec: ModelSpec, categories: dict[str, list[Any]], frame: pd.DataFrame) -> pd.DataFrame:
+    """The design, without the intercept, whose part the thresholds play."""
+    frame = _plain_columns(frame)
+    for name, known in categories.items():
+        if unseen := set(frame[name].drop_duplicates().tolist()) - set(known):
+            raise ValueError(
+                f"Column {name!r} has the category {listing(sorted(unseen, key=str))}, which the "
+                f"fit never saw. It knows {listing(known)}."
+            )
+    with _plain_errors():
+        matrix = np.asarray(spec.get_model_matrix(frame, context={}), dtype=float)
+    start = int("1" in spec.term_indices)
+    return pd.DataFrame(matrix[:, start:], columns=spec.column_names[start:])
+
+
+def _plain_columns(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame in dtypes that formulaic reads as a user means them."""
+    if incomplete := [name for name in frame if frame[name].isna().any()]:
+        raise ValueError(f"X has missing values in column {listing(incomplete)}. Drop those rows.")
+    columns = {}
+    for name, column in frame.reset_index(drop=True).items():
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            columns[name] = column.cat.remove_unused_categories()
+        elif column.dtype.kind in "Mm":
+            raise ValueError(f"Column {name!r} holds dates. Convert it to a number, such as days.")
+        else:
+            values = pd.Series(column.to_numpy()).infer_objects()
+            wider = {"i": np.int64, "u": np.int64, "O": object}  # or a square could wrap around
+            columns[name] = values.astype(wider.get(values.dtype.kind, values.dtype))
+    return pd.DataFrame(columns, index=range(len(frame)))
+
+
+def _check_text(column: pd.Series) -> None:
+    """Text becomes one indicator for each value, which is wrong for damaged numbers."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return
+    values = pd.Series(column.unique(), dtype=object)
+    words = values[pd.to_numeric(values, errors="coerce").isna()]
+    if len(words) < len(values) / 2:
+        culprits = f" because of {listing(words)}" if len(words) else ""
+        raise ValueError(
+            f"Column {column.name!r} looks numeric but is text{culprits}. Correct it with "
+            f"pd.to_numeric, or write C(`{column.name}`) to treat it as categories."
+        )
+    if len(values) > MAX_CATEGORIES:
+        raise ValueError(
+            f"Column {column.name!r} has {len(values):,} distinct texts, past the limit of "
+            f"{MAX_CATEGORIES:,} categories. Leave it out of the formula, or merge them."
+        )
+    if len(alike := values[values.map(spelling).duplicated(keep=False)]):
+        message = f"In column {column.name!r}, {listing(alike)} differ only in case or spaces"
+        warnings.warn(f"{message}, and count as different categories.", LevelWarning, stacklevel=2)

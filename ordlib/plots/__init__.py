@@ -1,0 +1,20 @@
+"""Figures. Each function draws on ``ax``, or on a new figure, and returns the Axes.
+
+`probabilities`, `odds_ratios`, `scores` and `proportional_odds` show a fitted model. The rest are
+the notebooks' chores, which keep one colour for each model.
+"""
+
+from ordlib.plots.canvas import color, curves, panels, regions, segments
+from ordlib.plots.fits import odds_ratios, probabilities, proportional_odds, scores
+
+__all__ = [
+    "color",
+    "curves",
+    "odds_ratios",
+    "panels",
+    "probabilities",
+    "proportional_odds",
+    "regions",
+    "scores",
+    "segments",
+]
