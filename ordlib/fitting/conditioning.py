@@ -35,8 +35,8 @@ def well_conditioned(rows: Rows, alpha: float, intercept: bool) -> Coordinates:
     """The cheapest sound view of the rows. Free thresholds act as an `intercept`."""
     limit = 1e10 if alpha else 1e6  # standard errors need more digits than steps do
     size = max(2000, 4 * rows.n_features)
-    for view in (rows, None) if intercept else (rows,):
-        view = view or _centred(rows)
+    for centre in (False, True) if intercept else (False,):
+        view = _centred(rows) if centre else rows
         sample = view.sample(size)
         gram = _mean_gram(sample, intercept)
         if sample is not view and not gram.diagonal().all():  # the sample missed a rare column
@@ -53,7 +53,7 @@ def roughly_conditioned(rows: Rows, alpha: float, intercept: bool) -> Coordinate
     if intercept and not sparse.issparse(rows.X):
         rows = _centred(rows)
     squares = sum(weighted_squares(b.X, b.weighted(np.ones(len(b.level)))) for b in rows.blocks())
-    return Coordinates(rows, (squares + alpha) / rows.total_weight, [])
+    return Coordinates(rows, np.add(squares, alpha) / rows.total_weight, [])
 
 
 def typical_rows(rows: Rows) -> Array:

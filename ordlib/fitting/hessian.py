@@ -55,8 +55,8 @@ class Hessian:
         diagonal, below = self.bands
         bands = np.zeros((2, k))
         if k:
-            down = _band_factor(self.bands)[0] ** 2
-            up = _band_factor(np.array([diagonal[::-1], np.roll(below[::-1], -1)]))[0, ::-1] ** 2
+            down = _tridiagonal_factor(diagonal, below)[0]
+            up = _tridiagonal_factor(diagonal[::-1], np.roll(below[::-1], -1))[0][::-1]
             bands[0] = 1 / (down + up - diagonal)
             bands[1, :-1] = -(below / down)[:-1] * bands[0, 1:]
         return np.vstack([root, -follow @ root]), bands
@@ -64,9 +64,7 @@ class Hessian:
     def _solve_bands(self, right: Array, ridge: Array) -> Array:
         if not right.size:
             return right
-        bands = self.bands.copy()
-        bands[0] += ridge
-        return lapack.dpbtrs(_band_factor(bands), right, lower=1)[0]
+        return lapack.dpttrs(*_tridiagonal_factor(self.bands[0] + ridge, self.bands[1]), right)[0]
 
     def _schur_factor(self, follow: Array, ridge: Array) -> Array:
         schur = self.ww - self.border.T @ follow
@@ -92,8 +90,10 @@ class Hessian:
         return scale * solution
 
 
-def _band_factor(bands: Array) -> Array:
-    return _checked(*lapack.dpbtrf(bands, lower=1))
+def _tridiagonal_factor(diagonal: Array, below: Array) -> tuple[Array, Array]:
+    # SciPy wants a subdiagonal of at least one entry, even for one threshold.
+    pivots, multipliers, failed = lapack.dpttrf(diagonal, below[: max(len(below) - 1, 1)])
+    return _checked(pivots, failed), multipliers
 
 
 def _checked(factor: Array, failed: int) -> Array:

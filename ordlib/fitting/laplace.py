@@ -57,7 +57,7 @@ def approximate(gram: Array, likelihood: Likelihood, guess: Array) -> Posterior:
         system.flat[:: len(z) + 1] += 1
         factor = linalg.cholesky(system.T, lower=True, overwrite_a=True, check_finite=False)
         if converged or not steps_left:
-            return Posterior(dual, z, root, factor, -weight @ terms.value, converged)
+            return Posterior(dual, z, root, factor, -float(weight @ terms.value), converged)
         slope = weight * terms.dz + dual
         step = root * lapack.dpotrs(factor, root * (gram @ slope), lower=1)[0] - slope
         z_step = gram @ step

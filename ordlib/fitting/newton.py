@@ -155,9 +155,10 @@ def _line_search(
 def _last_step(
     objective: Objective, point: Array, here: Evaluation, target: Array
 ) -> tuple[Array, float]:
-    """Take the last step, which doubles the correct digits. Only a long one needs checking."""
+    """Take the last step, which doubles the correct digits. Check it only if it runs flat."""
     step = target - point
-    if step**2 @ objective.metric <= 1e-9 * here.value:
-        return target, here.value + 0.5 * here.gradient @ step
+    decrement = -here.gradient @ step
+    if step**2 @ objective.metric <= max(1e3 * decrement, 1e-9 * here.value):
+        return target, here.value - decrement / 2
     value = objective(target).value
     return (target, value) if value <= here.value * (1 + 8 * _ROUNDING) else (point, here.value)

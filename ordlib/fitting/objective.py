@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ordlib._common import Array, Matrix
+from ordlib._common import Array
 from ordlib.fitting.hessian import Hessian, MatrixFree
 from ordlib.fitting.rows import Block, Rows, dense, weighted_gram, weighted_squares
 from ordlib.losses.constructions import AllTerms, Loss, Terms
@@ -66,8 +66,8 @@ class Objective:
             else:
                 ww += weighted_gram(block.X, block.weighted(terms.dzz))
             if free:
-                springs, block_bands = _threshold_curvature(terms, block, k)
-                border -= dense(springs @ block.X)
+                block_border, block_bands = _threshold_curvature(terms, block, k)
+                border += block_border
                 bands += block_bands
         gradient = np.concatenate([dw, d_thresholds]) if free else dw
         if not hessian:
@@ -109,13 +109,13 @@ def threshold_gradient(terms: Terms, block: Block, k: int) -> Array:
     return by_threshold(lower, upper, block.level, k)
 
 
-def _threshold_curvature(terms: Terms, block: Block, k: int) -> tuple[Matrix, Array]:
-    """The springs between thresholds and scores, k by rows, and the bands of the θ block."""
+def _threshold_curvature(terms: Terms, block: Block, k: int) -> tuple[Array, Array]:
+    """These rows' share of the Hessian's border, and of the bands of its θ block."""
     bands = np.zeros((2, k))
     if isinstance(terms, AllTerms):
         springs = block.weighted(terms.springs)
         bands[0] = springs.sum(1)
-        return springs, bands
+        return -(springs @ block.X), bands
     level, n = block.level, len(block.level)
     lower, upper = block.weighted(terms.spring_lower), block.weighted(terms.spring_upper)
     between = np.bincount(level, block.weighted(terms.spring_between), k + 1)
@@ -125,8 +125,8 @@ def _threshold_curvature(terms: Terms, block: Block, k: int) -> tuple[Matrix, Ar
         springs = np.zeros((k + 2, n))
         places = level * n + np.arange(n)
         springs.ravel()[places], springs.ravel()[places + n] = lower, upper
-    else:
-        entries, places = np.column_stack([lower, upper]), np.column_stack([level, level + 1])
-        starts = np.arange(0, 2 * n + 1, 2)
-        springs = sparse.csc_array((entries.ravel(), places.ravel(), starts), (k + 2, n))
-    return springs[1:-1], bands
+        return -(springs[1:-1] @ block.X), bands
+    entries, places = np.column_stack([lower, upper]), np.column_stack([level, level + 1])
+    starts = np.arange(0, 2 * n + 1, 2)
+    few = sparse.csc_array((entries.ravel(), places.ravel(), starts), (k + 2, n))
+    return -dense(few @ block.X)[1:-1], bands

@@ -9,8 +9,9 @@ from scipy import sparse
 
 from ordlib._common import Array, Matrix
 
-_BLOCK_ROWS = 4096
-_BLOCK_ENTRIES = 2**21
+_CACHED_ENTRIES = 2**18
+_TERMS = 2**15
+_SPARSE_TERMS = 2**23
 
 
 class Block(NamedTuple):
@@ -61,9 +62,11 @@ class Rows:
     def blocks(self, width: int = 1) -> Iterator[Block]:
         """All the rows. `width` is how many numbers per row the caller will hold."""
         if sparse.issparse(self.X) and self.centre is None and self.basis is None:
-            size = max(1, 4 * _BLOCK_ENTRIES // width)  # slicing a sparse matrix copies it
+            size = max(1, _SPARSE_TERMS // width)  # slicing a sparse matrix copies it
         else:
-            size = min(_BLOCK_ROWS, _BLOCK_ENTRIES // max(self.X.shape[1], 64 * width)) + 1
+            # A block should stay in cache, yet be long enough for BLAS and to hide Python's cost.
+            cached = _CACHED_ENTRIES // (self.X.shape[1] + 1)
+            size = min(max(cached, 512), 8192, _TERMS // width + 1)
         for start in range(0, len(self), size):
             yield (self if size >= len(self) else self.part(slice(start, start + size))).block()
 

@@ -22,7 +22,8 @@ def minimize_from_sample(objective: Objective, start: Array, stopping: Stopping)
         rough = minimize_from_sample(sample, start, Stopping(tol=1e-4, max_iter=15))
         if rough.converged and not is_nearly_singular(sample, rough.hessian):
             # This well conditioned, the last Newton step takes the decrement far below tol.
-            stopping = stopping._replace(tol=100 * stopping.tol)
+            # What is left before it is shared among the parameters.
+            stopping = stopping._replace(tol=10 * min(len(start), 100) * stopping.tol)
             near = _approach(objective, sample, share, rough, stopping)
             start = start if near is None else near
     return minimize(objective, start, stopping)

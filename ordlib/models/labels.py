@@ -50,7 +50,7 @@ def read_labels(y: Any, n_rows: int) -> Labels:
 
 def encode(labels: Labels, classes: Any = None) -> Levels:
     """Order by `classes`, else by an ordered Categorical, else by number."""
-    codes, distinct = pd.factorize(labels.values)
+    codes, distinct = pd.factorize(labels.values, size_hint=64)
     distinct = _as_array(distinct)
     if classes is not None:
         order = _declared_order(classes)
@@ -116,6 +116,8 @@ def spelling(label: object) -> str:
 
 
 def _match(distinct: Array, order: Array) -> tuple[Array, list[str]]:
+    if order.dtype == distinct.dtype != object and np.array_equal(np.sort(distinct), order):
+        return np.searchsorted(order, distinct), []
     rank_of = {label: rank for rank, label in enumerate(order.tolist())}
     ranks, respelled, unknown = [], [], []
     for label in distinct.tolist():
