@@ -24,3 +24,8 @@ def choose(what: str, name: object, options: Mapping[str, T]) -> T:
     if not isinstance(name, str) or name not in options:
         raise ValueError(f"Unknown {what} {name!r}. Choose one of {listing(options)}.")
     return options[name]
+
+
+def mostly_numbers(n_distinct: int, n_words: int) -> bool:
+    """Whether a text column is likelier to be damaged numbers than a set of categories."""
+    return n_distinct - n_words > min(n_words, 10)

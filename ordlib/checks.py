@@ -82,7 +82,7 @@ def _central_differences(function: Callable, point: Array) -> Array:
     columns = []
     for index in np.ndindex(point.shape):
         step = np.zeros_like(point)
-        step[index] = 1e-6 * max(1.0, abs(point[index]))
+        step[index] = 1e-6 * np.maximum(1.0, np.abs(point[index]))
         rise = np.asarray(function(point + step)) - np.asarray(function(point - step))
         columns.append(rise / (2 * step[index]))
     return np.stack(columns, axis=-1).reshape(columns[0].shape + point.shape)

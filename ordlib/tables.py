@@ -16,7 +16,7 @@ import charset_normalizer
 import numpy as np
 import pandas as pd
 
-from ordlib._common import listing
+from ordlib._common import listing, mostly_numbers
 from ordlib.exceptions import OrdlibWarning
 
 MAX_BYTES = 100_000_000
@@ -28,6 +28,8 @@ _NUMBER = (
 )
 _SPELLINGS = {".": re.compile(_NUMBER.format(".", ",")), ",": re.compile(_NUMBER.format(",", "."))}
 _UNIT = re.compile(r" ?[$€£¥%] ?")
+_ACCOUNTANTS_MINUS = re.compile(r"\(([$€£¥]?\d[\d.,]*)\)|(\d*[.,]\d[\d.,]*|\d{3,})-")
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 Line = tuple[int, list[Any]]  # its number in the file, and its cells
 
@@ -65,8 +67,9 @@ def read_table(
     evidence = {found[0] for found in marks.values() if len(found) == 1}
     decimal = decimal or (evidence.pop() if len(evidence) == 1 else None)
     doubtful = "" if decimal else "," if delimiter == "," else ".,"
-    columns = {name: _typed(table[name], marks[name], decimal, doubtful) for name in table}
-    return pd.DataFrame(columns).reset_index(drop=True)
+    for name in table:
+        table[name] = _typed(table[name], marks[name], decimal, doubtful)
+    return table.reset_index(drop=True)
 
 
 def _check_size(size: int) -> None:
@@ -78,7 +81,7 @@ def _check_size(size: int) -> None:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, OrdlibWarning, stacklevel=4)
+    warnings.warn(message, OrdlibWarning, stacklevel=3)
 
 
 def _workbook_rows(raw: bytes, sheet: str | None) -> list[list[Any]]:
@@ -148,7 +151,10 @@ def _tidy(cell: Any) -> Any:
     text = str(cell)
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).replace("\u200b", "").replace("−", "-")
-    return " ".join(text.split())
+    text = " ".join(text.split())
+    if text.endswith((")", "-")) and (owed := _ACCOUNTANTS_MINUS.fullmatch(text)):
+        return "-" + (owed[1] or owed[2])
+    return text
 
 
 def _filled(cells: list[Any]) -> int:
@@ -181,16 +187,7 @@ def _body(lines: list[Line]) -> pd.DataFrame:
     if len(lines) < 2:
         raise ValueError("The file has no table: it needs column names and at least one row.")
     (_, header), *body = lines[_header_position(lines) :]
-    body = [line for line in body if line[1] != header]
-    end = len(body)
-    while end and _filled(header) > 1 and _filled(body[end - 1][1]) == 1:
-        end -= 1
-    notes = body[end:]
-    if notes and end and (notes[0][0] > body[end - 1][0] + 1 or len(notes[0][1]) == 1):
-        _warn(
-            f"Line {listing(number for number, _ in notes)} was taken for a footnote and left out."
-        )
-        body = body[:end]
+    body = _without_footer([line for line in body if line[1] != header], _filled(header))
     for number, cells in body:
         if _filled(cells[len(header) :]):
             raise ValueError(
@@ -206,7 +203,22 @@ def _body(lines: list[Line]) -> pd.DataFrame:
     table = table[
         [name for name, given in zip(names, header) if given or (table[name] != "").any()]
     ]
-    return table.apply(_without_missing).astype(object)
+    return table.apply(_without_missing).astype(object).dropna(how="all")
+
+
+def _without_footer(body: list[Line], width: int) -> list[Line]:
+    """Leave out closing notes, which are lone cells set apart, and a last row of totals."""
+    end = len(body)
+    while end and width > 1 and _filled(body[end - 1][1]) == 1:
+        end -= 1
+    if not 0 < end < len(body) or (body[end][0] == body[end - 1][0] + 1 and len(body[end][1]) > 1):
+        end = len(body)
+    first_cells = [str(cells[0]) for _, cells in body[:end]]
+    if end > 1 and _TOTAL.fullmatch(first_cells[-1]) and first_cells.count(first_cells[-1]) == 1:
+        end -= 1
+    if footer := [number for number, _ in body[end:]]:
+        _warn(f"Line {listing(footer)} was taken for a total or a footnote, and left out.")
+    return body[:end]
 
 
 def _without_missing(column: pd.Series) -> pd.Series:
@@ -257,7 +269,7 @@ def _text(column: pd.Series, texts: list[str]) -> pd.Series:
         truth = column.str.lower().map({"true": True, "false": False})
         return truth.astype("boolean" if truth.isna().any() else bool)
     words = [cell for cell in texts if not _is_number(cell)]
-    if len(words) < column.nunique() / 2:
+    if mostly_numbers(column.nunique(), len(words)):
         line = np.argmax(column.isin(words))
         cause = f"{listing(words)} (line {column.index[line]})" if words else "mixed marks or units"
         _warn(f"Column {column.name!r} is mostly numbers, but stays text because of {cause}.")

@@ -65,6 +65,7 @@ def test_workbooks(tmp_path):
         ("a,b\n1.234,5\n12,1", {}, [1.234, 12]),
         ("a;b\n1,234;5\n12;1", {"decimal": ","}, [1.234, 12]),
         ("a;b\n1\u00a0234,5 €;5\n−2 €;1", {}, [1234.5, -2]),
+        ("a,b\n(1.5),1\n2.5-,1\n3,1", {}, [-1.5, -2.5, 3]),
         ("a,b\n12%,5\n1e2%,1", {}, [0.12, 1]),
         ("sep=;\na;b\n1;2\n3;4", {}, [1, 3]),
         ("a,b\n-,1\n+,2", {}, ["-", "+"]),
@@ -104,6 +105,7 @@ def test_refusals(tmp_path, content, cause):
     [
         ("a,b\n1,2\n2,2\n3,2\nten,2", r"'ten' \(line 5\)"),
         ("a,b\n1,2\n3,4\n\nSource: us", "footnote"),
+        ("a,b\nx,2\ny,4\nTotal,6", "Line 4 was taken for a total"),
     ],
 )
 def test_doubts_are_reported(tmp_path, content, cause):

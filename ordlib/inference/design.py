@@ -12,7 +12,7 @@ import pandas as pd
 from formulaic import Formula, ModelSpec
 from formulaic.errors import DataMismatchWarning, FormulaicError
 
-from ordlib._common import listing
+from ordlib._common import listing, mostly_numbers
 from ordlib.exceptions import LevelWarning
 from ordlib.models.labels import spelling
 
@@ -140,7 +140,7 @@ def _check_text(column: pd.Series) -> None:
         return
     values = pd.Series(column.unique(), dtype=object)
     words = values[pd.to_numeric(values, errors="coerce").isna()]
-    if len(words) < len(values) / 2:
+    if mostly_numbers(len(values), len(words)):
         culprits = f" because of {listing(words)}" if len(words) else ""
         raise ValueError(
             f"Column {column.name!r} looks numeric but is text{culprits}. Correct it with "

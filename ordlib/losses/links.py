@@ -6,7 +6,7 @@ nothing does. With f = F′ and P = F(b) − F(a), every link has ∂L/∂a = f(
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
@@ -139,7 +139,8 @@ def _cauchit(at: Segment) -> SegmentTerms:
     )
 
 
-class Link(NamedTuple):
+@dataclass(frozen=True)
+class Link:
     """A noise distribution: the loss that it gives, and its quantile function."""
 
     terms: Callable[[Segment], SegmentTerms]

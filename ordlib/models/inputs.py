@@ -50,7 +50,7 @@ def _from_frame(frame: pd.DataFrame) -> Matrix:
 
 
 def _from_array(X: Any) -> Array:
-    array = X.astype(float).filled(np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
+    array = np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
     if array.dtype.kind not in "OSUMm" or array.ndim != 2:
         return array
     cells = array if array.dtype.kind in "Mm" else np.asarray(X, dtype=object)

@@ -95,8 +95,8 @@ class ImmediateThreshold(LinearModel):
         if ordered and unreachable.size:
             data.trouble.append(
                 LevelWarning(
-                    f"The thresholds around level {listing(self.classes_[unreachable])} tie, so it "
-                    "is unreachable and never predicted. Immediate thresholds do this to rare "
+                    f"Tied thresholds make level {listing(self.classes_[unreachable])} "
+                    "unreachable, and so never predicted. Immediate thresholds do this to rare "
                     "levels; ProportionalOdds keeps a segment for each."
                 )
             )

@@ -45,9 +45,9 @@ def literal(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def panels(n: int = 1, *, height: float = 3.2, **options: Any) -> Any:
+def panels(n: int = 1, *, width: float | None = None, height: float = 3.2, **options: Any) -> Any:
     """A new figure's Axes, or an array of `n` side by side. Options go to ``plt.subplots``."""
-    size = (6.4 if n == 1 else 9.0, height)
+    size = (width or (6.4 if n == 1 else 9.0), height)
     figure, axes = plt.subplots(1, n, figsize=size, layout="constrained", **options)
     for ax in figure.axes:
         ax.spines[["top", "right"]].set_visible(False)
@@ -79,11 +79,11 @@ def segments(
         ax.text(t.mean(), 1.12 * top, f"y = {j + 1}", ha="center")
     for cut in thresholds:
         ax.axvline(cut, color="0.2", linewidth=1)
-    ax.annotate("score z", (z, top), (z + 0.05, 1.01 * top), fontsize=9, ha="center")
+    ax.text(z, 1.01 * top, "z", ha="center")
     ax.plot([z, z], [0, top], ":", color="white")
-    ax.set_xticks(thresholds, [rf"$\theta_{k}$ = {t:g}" for k, t in enumerate(thresholds, 1)])
+    ax.set_xticks(thresholds, [f"$\\theta_{{{k}}}$\n{t:g}" for k, t in enumerate(thresholds, 1)])
     ax.set(xlim=(edges[0], edges[-1]), ylim=(0, 1.28 * top))
-    ax.set(xlabel="score plus noise", ylabel="density")
+    ax.set(xlabel="score z plus noise", ylabel="density")
     return ax
 
 
@@ -97,7 +97,14 @@ def regions(model: Any, X: Array, y: Any, *, ax: Axes | None = None, **settings:
     ranks = np.searchsorted(classes, predicted).reshape(grid[0].shape)
     ax.pcolormesh(*grid, ranks, cmap=ListedColormap(0.7 + 0.3 * shades), norm=norm)
     for label, shade, marker in zip(classes, shades, cycle("o^sDv")):
-        ax.scatter(*X[y == label].T, s=12, color=shade, marker=marker, label=f"y = {label}")
+        ax.plot(
+            *X[y == label].T,
+            linestyle="",
+            markersize=3.5,
+            color=shade,
+            marker=marker,
+            label=f"y = {label}",
+        )
     ax.set(**{"xlabel": "$x_1$", "ylabel": "$x_2$"} | settings)
     ax.legend(loc="upper right", fontsize=8)
     return ax

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from ordlib import inference
 from ordlib._common import choose
@@ -47,11 +47,12 @@ def probabilities(
     }
     steps = categories.get(predictor)
     if steps is None:
-        steps = np.linspace(*columns[predictor].astype(float).agg(["min", "max"]), 100)
+        steps = np.linspace(float(columns[predictor].min()), float(columns[predictor].max()), 100)
     grid = pd.DataFrame(held | dict(at or {}) | {predictor: steps})
     table = inference.predicted_probabilities(model, grid if named else grid.to_numpy(), level)
 
-    ax, handles = ax or panels(height=3.6), []
+    ax = ax or panels(width=7.5, height=3.6)
+    handles: list[Any] = []
     for j, shade in enumerate(shades):
         p, lower, upper = table[["estimate", "lower", "upper"]].to_numpy()[j :: len(shades)].T
         if predictor in categories:
@@ -109,8 +110,9 @@ def proportional_odds(
     table = inference.coefficients_by_cut(model, X, y, sample_weight, level)
     shared = inference.odds_ratios(model)["estimate"]
     cuts = table.index.get_level_values("cut")[: len(table) // len(shared)]
-    ax = ax or panels(height=min(1.4 + max(0.4, 0.11 * len(cuts)) * len(shared), 30))
-    rows, handles = np.arange(len(shared)), []
+    ax = ax or panels(width=8.5, height=min(1.4 + max(0.4, 0.11 * len(cuts)) * len(shared), 30))
+    rows = np.arange(len(shared))
+    handles: list[Any] = []
     for k, shade in enumerate(level_colors(len(cuts))):
         ratio, lower, upper = np.exp(
             table[["estimate", "lower", "upper"]].iloc[k :: len(cuts)]
@@ -140,6 +142,7 @@ def _label_forest(ax: Axes, names: Any, xlabel: str) -> None:
     ax.set_yticks(range(len(names)), [literal(name) for name in names])
     ax.set(xscale="log", xlabel=xlabel, ylim=(max(len(names), 1) - 0.4, -0.6))
     low, high = ax.get_xlim()
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+    spread_out = LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,))
+    ax.xaxis.set_major_locator(spread_out if high > 8 * low else MaxNLocator(5, steps=[1, 2, 5]))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     ax.xaxis.set_minor_formatter(NullFormatter())

@@ -208,7 +208,7 @@ def test_labels_that_differ_by_rounding_or_spelling():
 def test_a_rare_middle_level():
     table = read_case("user-cases", "rare_middle")
     free = ImmediateThreshold(alpha=0, ordered=False).fit(table[["x"]], table["y"])
-    with pytest.warns(LevelWarning, match="level 2.0 tie"):
+    with pytest.warns(LevelWarning, match="level 2.0 unreachable"):
         ordered = ImmediateThreshold(alpha=0).fit(table[["x"]], table["y"])
     assert_allclose(free.thresholds_, [3.525, -0.603], atol=5e-4)
     assert_allclose(ordered.thresholds_, 2.5183, atol=5e-5)
