@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+# Without bytecode every kernel starts slowly, and a forced backend changes the stored figures.
+unexport PYTHONDONTWRITEBYTECODE MPLBACKEND
+
+.PHONY: reproduce test lab lint pdf benchmark published
+
+reproduce: $(READY)  ## run every notebook from scratch, then build the site
+	@$(BIN)/python -m tools.reproduce
+
+test: $(READY)
+	$(BIN)/pytest -q
+
+lab: $(READY)
+	$(BIN)/jupyter lab notebooks
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+pdf: $(READY)
+	@$(BIN)/python -m tools.pdf
+
+benchmark: $(READY)
+	$(BIN)/python -m benchmarks.speed
+
+published: $(READY)
+	$(BIN)/python -m benchmarks.published
+
+$(READY): requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Try: make PYTHON=python3.12")'
+	@echo "Installing the pinned requirements into .venv. This takes a few minutes, once."
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -r requirements.txt
+	$(BIN)/python -m pip install --quiet --no-deps -e .
+	@touch $@

@@ -1,0 +1,120 @@
+"""The notebooks, the manual and the packaging keep their promises."""
+
+import re
+import subprocess
+import sys
+import tomllib
+import warnings
+
+import matplotlib.pyplot as plt
+import nbformat
+import numpy as np
+import pytest
+
+from ordlib import datasets
+from tests.helpers import REFERENCE, ROOT
+from tools import reproduce, site
+from tools.record import NOTEBOOKS, outcomes, record
+
+# nbval runs the notebooks and compares their output, so a stored ✓ is a check that runs.
+CHECKS = [check for path in NOTEBOOKS for check in outcomes(path)]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def prose(path):
+    cells = nbformat.read(path, 4).cells
+    return "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_notebooks_are_stored_after_a_clean_run(path):
+    code = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    outputs = [output for cell in code for output in cell.outputs]
+    assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
+    assert not any(out.output_type == "error" or out.get("name") == "stderr" for out in outputs)
+    assert not any("NBVAL" in cell.source for cell in code)
+    figures = sum("image/png" in out.get("data", {}) for out in outputs)
+    assert figures == len(re.findall(r"^\*Figure \d+\.\d+\.", prose(path), re.MULTILINE)) > 0
+    assert not re.search(r"\\(tag|rm\b|begin\{align\*?\}|begin\{equation)", prose(path))
+
+
+@pytest.mark.parametrize(
+    ("year", "n"), [(2005, n) for n in range(1, 8)] + [(2006, n) for n in range(1, 13)]
+)
+def test_every_numbered_equation_is_checked(year, n):
+    pattern = rf"{year} .*(eq\.|and) {n}\b"
+    assert any(check["passed"] and re.search(pattern, check["claim"]) for check in CHECKS)
+
+
+def test_every_row_of_the_ledger_is_checked_where_it_says():
+    ledger = prose(NOTEBOOKS[0]).split("## The ledger")[1]
+    rows = set(re.findall(r"^\| ([HPB]\d+) \|.*\((\w+)\.ipynb\) \|$", ledger, re.MULTILINE))
+    ran = {(check["name"].split("-")[0], check["notebook"]) for check in CHECKS if check["passed"]}
+    assert len(rows) == len(re.findall(r"^\| [HPB]\d", ledger, re.MULTILINE)) == 56
+    assert not rows - ran
+
+
+def test_check_names_are_unique_and_stable():
+    names = sorted(check["name"] for check in CHECKS)
+    assert names == sorted(set((REFERENCE / "check_names.txt").read_text().split()))
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if "```python" in page.read_text("utf-8")],
+    ids=lambda page: page.name,
+)
+def test_the_examples_run(page):
+    code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
+    with warnings.catch_warnings():
+        exec(compile(code, page.name, "exec"), {})
+    plt.close("all")
+
+
+def test_the_site_builds_and_a_broken_link_is_found(tmp_path):
+    site.build(NOTEBOOKS, record(NOTEBOOKS), tmp_path / "site")
+    assert 'id="B9-barrier"' in (tmp_path / "site" / "record.html").read_text("utf-8")
+    faults = '<a href="gone.html"><a href="index.html#gone"><script src="https://example.org/a.js">'
+    (tmp_path / "site" / "faulty.html").write_text(faults)
+    assert len(site.broken_links(tmp_path / "site")) == 3
+
+
+def test_a_failed_check_is_recorded_and_hides_the_stored_ones(tmp_path):
+    notebook = nbformat.read(NOTEBOOKS[1], 4)
+    notebook.cells.insert(0, nbformat.v4.new_code_cell("raise AssertionError('✗ a-name: a claim')"))
+    nbformat.write(notebook, tmp_path / "in.ipynb")
+    assert "a claim" in reproduce.execute(tmp_path / "in.ipynb", tmp_path / "out.ipynb")
+    assert [check["passed"] for check in outcomes(tmp_path / "out.ipynb")] == [False]
+
+
+def test_the_environments_are_in_step():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    needed = {*project["dependencies"], *extras["notebooks"], *extras["site"], *extras["test"]}
+    conda = (ROOT / "environment.yml").read_text().replace("matplotlib-base", "matplotlib")
+    listed = set(re.findall(r"- ((?!python>|pandoc|typst)\S+>=\S+)", conda))
+    assert listed == needed
+    pinned = set(re.findall(r"^([\w-]+)==", (ROOT / "requirements.txt").read_text(), re.MULTILINE))
+    assert {item.split(">=")[0] for item in needed.union(*extras.values())} <= pinned
+    assert f"version: {project['version']}\n" in (ROOT / "CITATION.cff").read_text()
+
+
+def test_importing_ordlib_stays_light():
+    code = "import sys, ordlib; print({'matplotlib', 'sympy', 'statsmodels'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("bins", [5, 10])
+@pytest.mark.parametrize(
+    ("name", "sizes"),
+    {
+        "machine": (150, 59, 6),
+        "auto_mpg": (200, 192, 7),
+        "boston": (300, 206, 13),
+        "abalone": (1000, 3177, 10),
+    }.items(),
+)
+def test_splits_have_the_published_sizes(name, sizes, bins):
+    X_train, X_test, y_train, _ = datasets.benchmark_split(name, bins, seed=3)
+    assert (len(X_train), *X_test.shape) == sizes
+    assert np.unique(y_train).tolist() == list(range(1, bins + 1))

@@ -1,0 +1,44 @@
+"""What ran, where, and how it came out."""
+
+import platform
+import re
+import subprocess
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+ROOT = Path(__file__).parents[1]
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("[0-9]*.ipynb"))
+PACKAGES = ["ordlib", "numpy", "scipy", "scikit-learn", "pandas", "formulaic"]
+PACKAGES += ["statsmodels", "sympy", "matplotlib"]
+
+
+def outcomes(path: Path) -> list[dict[str, Any]]:
+    """The checks in an executed notebook. Each has printed "✓ name: claim", or raised with ✗."""
+    outputs = [out for cell in nbformat.read(path, 4).cells for out in cell.get("outputs", [])]
+    text = "\n".join(out.get("text") or out.get("evalue", "") for out in outputs)
+    return [
+        {"name": name, "claim": claim, "notebook": path.stem, "passed": mark == "✓"}
+        for mark, name, claim in re.findall(r"^([✓✗]) ([\w-]+): (.*)$", text, re.MULTILINE)
+    ]
+
+
+def commit() -> str:
+    command = ["git", "describe", "--always", "--abbrev=12", "--exclude=*", "--dirty= with changes"]
+    try:
+        return subprocess.run(
+            command, cwd=ROOT, capture_output=True, text=True, check=True
+        ).stdout.strip()
+    except (OSError, subprocess.CalledProcessError):
+        return "unknown (not a git checkout)"
+
+
+def record(notebooks: list[Path]) -> dict[str, Any]:
+    versions = {name: metadata.version(name) for name in PACKAGES}
+    return {
+        "commit": commit(),
+        "versions": {"python": platform.python_version()} | versions,
+        "checks": [check for path in notebooks for check in outcomes(path)],
+    }
