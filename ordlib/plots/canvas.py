@@ -102,9 +102,11 @@ def regions(model: Any, X: Array, y: Any, *, ax: Axes | None = None, **settings:
             linestyle="",
             markersize=3.5,
             color=shade,
+            mec="0.2",
+            mew=0.3,
             marker=marker,
             label=f"y = {label}",
         )
     ax.set(**{"xlabel": "$x_1$", "ylabel": "$x_2$"} | settings)
-    ax.legend(loc="upper right", fontsize=8)
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=5, frameon=False)
     return ax
