@@ -12,4 +12,5 @@ myst_heading_anchors = 2
 nb_execution_mode = "off"
 nb_output_stderr = "error"
 autodoc_typehints = "none"
-napoleon_use_ivar = True
+napoleon_custom_sections = [("Attributes", "params_style")]
+napoleon_use_param = False

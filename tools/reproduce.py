@@ -21,9 +21,11 @@ def execute(source: Path, target: Path) -> str | None:
     for cell in notebook.cells:
         if cell.cell_type == "code":  # or a cell after a failure would keep its stored ✓
             cell.outputs, cell.execution_count = [], None
-    client = NotebookClient(notebook, coalesce_streams=True, record_timing=False)
+    client = NotebookClient(
+        notebook, coalesce_streams=True, record_timing=False, extra_arguments=["--log-level=ERROR"]
+    )
     try:
-        client.execute(cwd=target.parent, extra_arguments=["--IPKernelApp.log_level=ERROR"])
+        client.execute(cwd=target.parent)
     except CellExecutionError as error:
         return f"{error.ename}: {error.evalue}"
     finally:

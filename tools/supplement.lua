@@ -11,3 +11,18 @@ function RawBlock(raw)
     return pandoc.read(raw.text, "html").blocks
   end
 end
+
+-- Typst puts no space between the columns of "cases".
+function Math(formula)
+  if formula.text:find("{cases}", 1, true) then
+    formula.text = formula.text:gsub("&", "& \\quad")
+  end
+  return formula
+end
+
+-- Keep each figure on the page of what follows it.
+function Para(paragraph)
+  if paragraph.content[1].t == "Image" then
+    return { pandoc.RawBlock("typst", "#block(sticky: true)["), paragraph, pandoc.RawBlock("typst", "]") }
+  end
+end

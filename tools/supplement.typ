@@ -6,6 +6,7 @@
 #set table(inset: 4pt, stroke: (_, y) => (bottom: 0.3pt + luma(170)))
 #show table: set text(size: 8.5pt)
 #show table: set par(justify: false)
+#show image: it => align(center, box(width: 85%, it))
 #show figure: set block(breakable: true)
 #show link: set text(fill: rgb("#005a8c"))
 #show heading.where(level: 1): it => pagebreak(weak: true) + it + v(0.5em)

@@ -14,9 +14,9 @@ from ordlib._common import Array, Matrix, choose, listing
 from ordlib.exceptions import LevelWarning
 from ordlib.fitting.newton import Stopping
 from ordlib.fitting.rows import Rows
-from ordlib.metrics import neg_mean_absolute_error
 from ordlib.models import inputs
 from ordlib.models.labels import encode, read_labels
+from ordlib.models.scoring import neg_mean_absolute_error
 
 
 class Training(NamedTuple):

@@ -28,7 +28,7 @@ class CumulativeLink(LinearModel):
         verbose: Whether to print each step.
 
     Attributes:
-        coef_: w.
+        coef_: The weights w.
         thresholds_: The cut points θ, one fewer than the levels.
         classes_: The levels, lowest first.
         objective_: The minimised objective, with its penalty.
