@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn import metrics as peer
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -44,3 +45,13 @@ def test_a_level_missing_from_one_fold_keeps_its_rank(name):
     options = {"scoring": getattr(metrics, name), "cv": KFold(2), "error_score": "raise"}
     declared = cross_val_score(ProportionalOdds(classes=[0, 1, 1.5, 2, 3]), X, labels, **options)
     assert_allclose(cross_val_score(ProportionalOdds(), X, labels, **options)[0], declared[0])
+
+
+def test_another_librarys_model_is_scored_in_the_declared_order():
+    by_ranks = metrics.quadratic_kappa(LogisticRegression().fit(X, y), X, y)
+    assert_allclose(metrics.quadratic_kappa(LogisticRegression().fit(X, WORDS), X, WORDS), by_ranks)
+
+
+def test_single_precision_labels_are_the_same_levels():
+    model = ProportionalOdds().fit(X, np.float32(y / 10))
+    assert model.score(X, y / 10) == ProportionalOdds().fit(X, y).score(X, y)

@@ -13,6 +13,7 @@ from ordlib.fitting.rows import Block
 from ordlib.losses.links import LINKS
 
 _SCALE_RANGE = np.log(1e3)  # σ stays within this factor of its start
+_HOPELESS = 1e6  # per row; L-BFGS-B cannot retreat from an infinite value
 
 
 class Hyperparameters(NamedTuple):
@@ -26,7 +27,7 @@ class EvidenceFit(NamedTuple):
     posterior: Posterior
     n_iter: int
     converged: bool
-    noise_vanished: bool
+    scale_at_limit: bool
 
 
 class Evidence:
@@ -94,6 +95,7 @@ class Evidence:
         return -posterior.log_evidence, np.array(gradient)
 
 
+@np.errstate(all="ignore")
 def maximize_evidence(evidence: Evidence, stopping: Stopping) -> EvidenceFit:
     """Run L-BFGS-B to a local maximum."""
     point, n_iter, converged = np.array(evidence.start), 0, True
@@ -103,6 +105,8 @@ def maximize_evidence(evidence: Evidence, stopping: Stopping) -> EvidenceFit:
         # The first step is as long as the gradient, which must not grow with the rows.
         value, gradient = evidence(point)
         stopping.report(f"log evidence {-value:.10g}")
+        if not np.isfinite([value, *gradient]).all():  # a wild trial step: make the search retreat
+            return _HOPELESS, np.zeros_like(point)
         return value / total, gradient / total
 
     if point.size:
@@ -112,9 +116,9 @@ def maximize_evidence(evidence: Evidence, stopping: Stopping) -> EvidenceFit:
         )
         point, n_iter = found.x, found.nit
         remaining = np.clip(point - found.jac, *np.transpose(evidence.bounds)) - point
-        converged = bool(np.abs(remaining).max() <= 10 * stopping.tol)
+        converged = bool(found.fun < _HOPELESS and np.abs(remaining).max() <= 10 * stopping.tol)
     at = evidence.hyperparameters(point)
     _, posterior = evidence.posterior(at.kernel(evidence.data.X) / at.scale**2, at)
-    vanished = np.log(evidence.given.scale / at.scale) > _SCALE_RANGE - 1e-6
-    converged = converged and posterior.converged and not vanished
-    return EvidenceFit(at, posterior, n_iter, converged, bool(vanished))
+    at_limit = abs(np.log(evidence.given.scale / at.scale)) > _SCALE_RANGE - 1e-6
+    converged = converged and posterior.converged and not at_limit
+    return EvidenceFit(at, posterior, n_iter, converged, bool(at_limit))

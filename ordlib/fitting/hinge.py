@@ -25,7 +25,7 @@ def minimize_hinge(
     programme, and the duality gap is at most the excess of the rounded objective over the true one.
     """
     d = objective.rows.n_features
-    vanished = 0.0 if objective.alpha else _SMALLEST_GAP * objective(start).value
+    vanished = 0.0 if objective.alpha else _SMALLEST_GAP * objective.rows.total_weight
     point, previous, radius, gap, n_iter = start, None, 0.5, 1.0, 0
     while True:
         rounded = replace(objective, loss=construction(partial(rounded_hinge, radius=radius)))

@@ -47,7 +47,9 @@ def approximate(gram: Array, likelihood: Likelihood, guess: Array) -> Posterior:
     def energy(dual: Array, z: Array) -> float:
         return weight @ likelihood(z).value + 0.5 * dual @ z
 
-    dual, z = min((0 * guess, 0 * guess), (guess, gram @ guess), key=lambda pair: energy(*pair))
+    dual, z = guess, gram @ guess
+    if not energy(dual, z) < energy(zero := np.zeros(len(z)), zero):
+        dual, z = zero, zero
     steps_left, close, converged = 100, False, False
     while True:
         terms, value = likelihood(z), energy(dual, z)

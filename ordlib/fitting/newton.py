@@ -37,7 +37,8 @@ def minimize(objective: Objective, point: Array, stopping: Stopping) -> Minimum:
             "The loss overflows at the start of the fit. Fixed thresholds are too far from 0 for "
             "this link and scale, or the sample weights span too many orders of magnitude."
         )
-    vanished = 0.0 if objective.alpha else _ROUNDING * here.value  # only separation gets there
+    # Only separation takes the loss this low.
+    vanished = 0.0 if objective.alpha else _ROUNDING * objective.rows.total_weight
     caution, previous = 0.0, np.inf
     for n_iter in range(1, stopping.max_iter + 1):
         assert here.hessian is not None

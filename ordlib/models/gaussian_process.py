@@ -98,9 +98,17 @@ class GaussianProcessOrdinal(OrdinalModel):
                 f"X has {len(rows):,} rows, and the limit for a Gaussian process is {MAX_ROWS:,}. "
                 f"Fit a sample, or {_WAY_OUT}"
             )
+        if not rows.n_features:
+            raise ValueError("A Gaussian process needs a column. For none, use CumulativeLink.")
         data = rows.block()
         evidence = Evidence(data, self.link, self._kernel(data), scale, fixed, bool(self.optimize))
-        fit = maximize_evidence(evidence, stopping)
+        try:
+            fit = maximize_evidence(evidence, stopping)
+        except np.linalg.LinAlgError:
+            raise ValueError(
+                "The kernel is not positive semi-definite on these rows, or its values are so "
+                "large that rounding makes it so. Standardise X, or use another kernel."
+            ) from None
 
         self.kernel_, self.scale_, cuts = fit.hyperparameters
         self.thresholds_ = self._for_all_thresholds(cuts, -np.inf, np.inf)
@@ -109,9 +117,13 @@ class GaussianProcessOrdinal(OrdinalModel):
         self.log_evidence_ = float(fit.posterior.log_evidence)
         self.objective_, self.loglik_ = -self.log_evidence_, float(fit.posterior.loglik)
         self.n_iter_, self.converged_ = fit.n_iter, fit.converged
-        if fit.noise_vanished:
-            message = "σ fell to a thousandth of its start, and the evidence was still rising."
-            trouble.append(ConvergenceWarning(f"{message} Start from a smaller scale."))
+        if self.optimize and self.kernel is not None and _isolates_rows(self.kernel, data.X):
+            self.converged_ = False
+            message = "The starting kernel sees no two rows as alike, so the search had no slope."
+            trouble.append(ConvergenceWarning(f"{message} Standardise X, or lengthen its scale."))
+        elif fit.scale_at_limit:
+            message = f"σ reached {self.scale_:.3g}, a factor of 1,000 from its start, and stopped."
+            trouble.append(ConvergenceWarning(f"{message} Standardise X, or change scale."))
         elif not fit.converged:
             advice = "Standardise X, or start from another kernel or scale."
             trouble.append(not_converged(fit.n_iter, self.max_iter, advice))
@@ -147,3 +159,10 @@ class GaussianProcessOrdinal(OrdinalModel):
         mean, std = self.predict_latent(X, return_std=True)
         scaled = (part / self.scale_ for part in (mean, std, self._cuts()))
         return self._for_all_levels(predictive_probabilities(self.link, *scaled))
+
+
+def _isolates_rows(kernel: Kernel, X: Array) -> bool:
+    distinct = np.unique(X, axis=0)
+    sample = distinct[:: len(distinct) // 100 + 1]
+    nearest = np.sort(np.abs(kernel(sample, distinct)), axis=1)[:, -2:]
+    return bool(np.median(nearest[:, 0] < 1e-6 * nearest[:, -1]))

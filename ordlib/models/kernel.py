@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 from scipy.linalg import lapack
+from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.utils import check_random_state, gen_batches
 
 from ordlib._common import Array, Matrix, choose
+from ordlib.exceptions import OrdlibWarning
 from ordlib.models import inputs
 from ordlib.models.base import OrdinalModel
 from ordlib.models.linear import LinearModel
@@ -66,6 +68,8 @@ class KernelOrdinal(OrdinalModel):
                 "the training levels, and then no finite optimum exists. Give the wrapped "
                 "estimator alpha > 0."
             )
+        if not X.shape[1]:
+            raise ValueError("A kernel needs a column. For none, use the wrapped model alone.")
         candidates = X[self._candidate_rows(X.shape[0], sample_weight)]
         needed, factor = _pivoted_cholesky(self._gram(candidates, candidates))
         self.landmarks_ = candidates[needed]
@@ -78,6 +82,10 @@ class KernelOrdinal(OrdinalModel):
         for name in ("classes_", "thresholds_", "objective_", "loglik_", "n_iter_", "converged_"):
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))
+        rounding = candidates.shape[0] * np.finfo(float).eps * factor[0, 0] ** 2
+        if rounding > 0.01 * self.estimator.alpha:
+            message = "The kernel's values are so large that rounding may hide whole features."
+            return [OrdlibWarning(f"{message} Standardise X.")]
         return []
 
     def _candidate_rows(self, n: int, sample_weight: Any) -> Array:
@@ -101,13 +109,13 @@ class KernelOrdinal(OrdinalModel):
         params = dict(self.kernel_params or {})
         if self.gamma is not None:
             params["gamma"] = inputs.number("gamma", self.gamma)
-        if not callable(self.kernel):
-            function = choose("kernel", self.kernel, kernel_metrics())
-            if self.kernel == "rbf" and not (sparse.issparse(A) or sparse.issparse(B)):
-                centre = np.median(B, axis=0)  # distances come from squares, which offsets swamp
-                A, B = A - centre, B - centre
+        is_dense = not (sparse.issparse(A) or sparse.issparse(B))
+        if self.kernel == "rbf" and is_dense and set(params) <= {"gamma"}:
+            # scikit-learn gets distances from squares, which large values swamp.
+            gram = np.exp(-(params.get("gamma") or 1 / A.shape[1]) * cdist(A, B, "sqeuclidean"))
+        elif not callable(self.kernel):
             try:
-                gram = function(A, B, **params)
+                gram = choose("kernel", self.kernel, kernel_metrics())(A, B, **params)
             except TypeError as error:
                 raise ValueError(f"Kernel {self.kernel!r} cannot take this: {error}") from None
         elif _takes_matrices(self.kernel, B, params):

@@ -87,7 +87,9 @@ def _digits(value: float) -> int:
 def _same_number(a: Any, b: Any) -> Array:
     """Equal but for floating-point rounding, as 0.1 + 0.2 and 0.3 are."""
     slack = 1e-12 * np.maximum(np.abs(a), np.abs(b)) + 1e-15 * ((a == 0) | (b == 0))
-    return (np.abs(a - b) <= slack) & ((a % 1 != 0) | (b % 1 != 0))
+    with np.errstate(over="ignore"):  # one may be the other, stored in single precision
+        narrowed = (np.float32(a) == b) | (np.float32(b) == a)
+    return ((np.abs(a - b) <= slack) | narrowed) & ((a % 1 != 0) | (b % 1 != 0))
 
 
 def _as_array(labels: Any) -> Array:
@@ -125,7 +127,7 @@ def _match(distinct: Array, order: Array) -> tuple[Array, list[str]]:
             ranks.append(rank_of[label])
             continue
         if isinstance(label, float) and order.dtype.kind in "fiu":
-            alike = np.flatnonzero(_same_number(order, label)).tolist()
+            alike = np.flatnonzero(_same_number(order.astype(float), np.float64(label))).tolist()
         else:
             alike = [rank for known, rank in rank_of.items() if spelling(known) == spelling(label)]
         if len(alike) == 1:

@@ -59,8 +59,10 @@ def _truth(model: Any, y: Any, sample_weight: Any, n_rows: int) -> _Truth:
         rows = np.flatnonzero(weight)
         weight = weight[rows]
     labels, order = read_labels(y, n_rows).at(rows), np.asarray(model.classes_)
-    numeric = order.dtype.kind in "fiu" and labels.values.dtype.kind in "fiu"
-    if numeric and np.all(order[1:] > order[:-1]):
+    is_sorted = order.tolist() == sorted(order.tolist(), key=str if order.dtype == object else None)
+    if is_sorted and labels.declared is not None and set(order) <= set(labels.declared):
+        order = labels.declared  # other classifiers sort their classes, whatever y declares
+    elif is_sorted and order.dtype.kind in "fiu" and labels.values.dtype.kind in "fiu":
         order = natural_order(np.union1d(order, labels.values))
     return _Truth(order, encode(labels, order).level, weight, rows)
 

@@ -140,3 +140,14 @@ def test_a_penalty_settles_separation_and_collinearity(model):
     model.fit(np.column_stack([X, X[:, 0], np.ones(200)]), np.digitize(X[:, 0], [-500, 500]))
     assert model.converged_
     assert_allclose(model.coef_[3:], [model.coef_[0], 0], atol=1e-8)
+
+
+@pytest.mark.parametrize("link", LINKS)
+@pytest.mark.parametrize("far", [-100, 40])
+def test_distant_fixed_thresholds_are_absorbed_by_a_constant(link, far):
+    X, y = draw()
+    X = np.column_stack([X, np.ones(200)])
+    near, distant = (
+        CumulativeLink(link=link, thresholds=np.arange(3) + t).fit(X, y) for t in (0, far)
+    )
+    assert_allclose(distant.coef_, near.coef_ + [0, 0, 0, far], atol=1e-6)

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy import integrate, optimize, stats
 from sklearn.base import clone
 from sklearn.gaussian_process import GaussianProcessClassifier
-from sklearn.gaussian_process.kernels import RBF, DotProduct, Matern, WhiteKernel
+from sklearn.gaussian_process.kernels import RBF, DotProduct, ExpSineSquared, Matern, WhiteKernel
 
 from ordlib import (
     AllThreshold,
@@ -13,6 +13,7 @@ from ordlib import (
     ImmediateThreshold,
     KernelOrdinal,
     LevelWarning,
+    OrdlibWarning,
     ProportionalOdds,
     checks,
 )
@@ -78,6 +79,7 @@ def test_other_routes_to_the_gaussian_kernel(options, offset, tolerance):
         (KernelOrdinal(AllThreshold(), kernel="gauss"), "Unknown kernel"),
         (KernelOrdinal(AllThreshold(), kernel="sigmoid"), "positive semi-definite"),
         (GaussianProcessOrdinal(kernel="rbf"), "sklearn.gaussian_process.kernels"),
+        (GaussianProcessOrdinal(kernel=9 * ExpSineSquared()), "positive semi-definite"),
         (GaussianProcessOrdinal(link="cauchit"), "Unknown link"),
     ],
 )
@@ -104,6 +106,17 @@ def test_the_evidence_gradient(link, kernel, fixed, tune):
     )
     at = np.array(evidence.start) + 0.1
     checks.gradient("evidence", lambda p: evidence(p)[0], lambda p: evidence(p)[1], at=at)
+
+
+def test_the_search_recovers_from_a_step_that_overflows(monkeypatch):
+    expected, sound, calls = GaussianProcessOrdinal().fit(X, y), Evidence.__call__, []
+
+    def third_call_overflows(self, point):
+        calls.append(point)
+        return sound(self, point + (len(calls) == 3) * 1e20 * np.eye(len(point))[2])
+
+    monkeypatch.setattr(Evidence, "__call__", third_call_overflows)
+    assert_allclose(GaussianProcessOrdinal().fit(X, y).objective_, expected.objective_, rtol=1e-8)
 
 
 def test_two_levels_give_scikit_learns_evidence():
@@ -171,3 +184,23 @@ def test_empty_levels(process):
         probabilities = model.fit(X, y).predict_proba(NEW)
     assert not probabilities[:, [0, 3]].any()
     assert_allclose(probabilities.sum(1), 1)
+
+
+@pytest.mark.parametrize(
+    ("model", "columns", "cause"),
+    [
+        (GaussianProcessOrdinal(kernel=RBF()), 1e4 * X, "no two rows as alike"),
+        (KernelOrdinal(ProportionalOdds(alpha=1), kernel="linear"), X * [1, 1e9], "rounding"),
+    ],
+)
+def test_unscaled_columns_that_defeat_a_kernel_are_reported(model, columns, cause):
+    with pytest.warns(OrdlibWarning, match=f"{cause}.*Standardise X"):
+        model.fit(columns, y)
+
+
+def test_the_gaussian_kernel_takes_large_discrete_columns():
+    fits = [
+        KernelOrdinal(AllThreshold()).fit(np.column_stack([X, size * WEIGHTS]), y)
+        for size in (100, 1e7)
+    ]
+    assert_allclose(fits[0].objective_, fits[1].objective_)
