@@ -22,7 +22,7 @@ from ordlib.exceptions import OrdlibWarning
 MAX_BYTES = 100_000_000
 _MISSING = {"", "na", "n/a", "n.a.", "n.a", "nan", "null", "missing", "<na>", "\\n", ".", "?"}
 _MISSING |= {"#n/a", "#na", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}
-_DASHES = {"-", "--", "–", "—"}  # missing too, unless the column is a scale with "+" in it
+_DASHES = {"-", "--", "–", "—"}  # missing too, unless the column is a scale with pluses
 _NUMBER = (
     r"[-+]?(?:(?:\d+|[1-9]\d{{,2}}(?:[{1} '’]\d{{3}})+)(?:[{0}]\d*)?|[{0}]\d+)(?:[eE][-+]?\d+)?"
 )
@@ -63,10 +63,18 @@ def read_table(
         rows, delimiter = _text_rows(_decode(raw, encoding))
     lines = [(number, [_tidy(cell) for cell in row]) for number, row in enumerate(rows, 1)]
     table = _body([line for line in lines if _filled(line[1])])
-    marks = {name: _decimal_marks(table[name]) for name in table}
+    if table.shape[1] == 1 and all(" " in str(cells[0]) for _, cells in lines if _filled(cells)):
+        _warn("The file was read as one column. If spaces separate its values, save it as CSV.")
+    marks = {name: _decimal_marks(table[name], decimal) for name in table}
     evidence = {found[0] for found in marks.values() if len(found) == 1}
+    if len(evidence) > 1:
+        _warn(
+            "Some columns have decimal points and others decimal commas. Check, or pass decimal=."
+        )
     decimal = decimal or (evidence.pop() if len(evidence) == 1 else None)
     doubtful = "" if decimal else "," if delimiter == "," else ".,"
+    if delimiter == "," == decimal:  # a quoted "1,2" may be a list, so it cannot overrule 3.125
+        doubtful = "."
     for name in table:
         table[name] = _typed(table[name], marks[name], decimal, doubtful)
     return table.reset_index(drop=True)
@@ -170,14 +178,18 @@ def _header_position(lines: list[Line]) -> int:
     """The fullest row of words above the first full row with a number in it."""
     width = max(_filled(cells) for _, cells in lines[:200])
     top = [cells for _, cells in lines[:50]]
-    words = [_filled(cells) - sum(map(_is_number, cells)) for cells in top]
-    start = next((i for i, cells in enumerate(top) if words[i] < _filled(cells) == width), 0)
+    words = [sum(not (_is_number(c) or str(c).lower() in _MISSING) for c in row) for row in top]
+    words = [n + (n == width - 1 and row[0] == "") for n, row in zip(words, top)]  # a blank corner
+    full = (i for i, row in enumerate(top) if _filled(row) == width and any(map(_is_number, row)))
+    start = next(full, 0)
     if start and max(words[:start]) > width / 2:
         return words.index(max(words[:start]))
     position = next((i for i, cells in enumerate(top) if _filled(cells) > width / 2), 0)
     names, below = top[position], top[position + 1 :]
     numeric = [any(_is_number(c[j]) for c in below if j < len(c)) for j in range(len(names))]
-    if any(numeric) and numeric == list(map(_is_number, names)):
+    years = [str(name) for name in names if re.fullmatch(r"(19|20)\d\d", str(name))]
+    by_year = len(years) == sum(numeric) > 1 and years == sorted(set(years))
+    if any(numeric) and numeric == list(map(_is_number, names)) and not by_year:
         raise ValueError(f"Line {lines[position][0]} looks like data. Add a row of column names.")
     return position
 
@@ -211,11 +223,11 @@ def _without_footer(body: list[Line], width: int) -> list[Line]:
     end = len(body)
     while end and width > 1 and _filled(body[end - 1][1]) == 1:
         end -= 1
-    if not 0 < end < len(body) or (body[end][0] == body[end - 1][0] + 1 and len(body[end][1]) > 1):
-        end = len(body)
     first_cells = [str(cells[0]) for _, cells in body[:end]]
     if end > 1 and _TOTAL.fullmatch(first_cells[-1]) and first_cells.count(first_cells[-1]) == 1:
         end -= 1
+    elif not 0 < end < len(body) or (body[end][0] == body[end - 1][0] + 1 and body[end][1][1:]):
+        end = len(body)  # the lone cells are rows whose other answers are missing
     if footer := [number for number, _ in body[end:]]:
         _warn(f"Line {listing(footer)} was taken for a total or a footnote, and left out.")
     return body[:end]
@@ -223,7 +235,7 @@ def _without_footer(body: list[Line], width: int) -> list[Line]:
 
 def _without_missing(column: pd.Series) -> pd.Series:
     values = column.unique()
-    missing = _MISSING if "+" in values.tolist() else _MISSING | _DASHES
+    missing = _MISSING if {"+", "++"} & set(values) else _MISSING | _DASHES
     return column.mask(column.isin([cell for cell in values if str(cell).lower() in missing]))
 
 
@@ -231,13 +243,13 @@ def _texts(column: pd.Series) -> list[str]:
     return [cell for cell in column.dropna().unique() if isinstance(cell, str)]
 
 
-def _decimal_marks(column: pd.Series) -> list[str]:
+def _decimal_marks(column: pd.Series, given: str | None) -> list[str]:
     """The decimal marks under which every cell is a number, in one unit."""
     texts = _texts(column)
     if len({"".join(_UNIT.findall(cell)).strip() for cell in texts}) > 1:
         return []
     bare = [_UNIT.sub("", cell) for cell in texts]
-    return [mark for mark, pattern in _SPELLINGS.items() if all(map(pattern.fullmatch, bare))]
+    return [mark for mark in given or _SPELLINGS if all(map(_SPELLINGS[mark].fullmatch, bare))]
 
 
 def _typed(column: pd.Series, marks: list[str], decimal: str | None, doubtful: str) -> pd.Series:

@@ -66,6 +66,9 @@ def test_workbooks(tmp_path):
         ("a;b\n1,234;5\n12;1", {"decimal": ","}, [1.234, 12]),
         ("a;b\n1\u00a0234,5 €;5\n−2 €;1", {}, [1234.5, -2]),
         ("a,b\n(1.5),1\n2.5-,1\n3,1", {}, [-1.5, -2.5, 3]),
+        (",a,b\nAnn,NA,low\nBob,30,high", {}, [pytest.approx(np.nan, nan_ok=True), 30]),
+        ("a,2019,2020\nx,1.5,2\ny,3,4", {}, ["x", "y"]),
+        ("a,b\n--,1\n++,2", {}, ["--", "++"]),
         ("a,b\n12%,5\n1e2%,1", {}, [0.12, 1]),
         ("sep=;\na;b\n1;2\n3;4", {}, [1, 3]),
         ("a,b\n-,1\n+,2", {}, ["-", "+"]),
@@ -87,6 +90,7 @@ def test_cells(tmp_path, content, options, values):
         ("a;b\n1,234;5\n12;1", "'1,234' on line 2 is ambiguous.*decimal="),
         ("a\tb\n12\t5\n1.234\t1", "'1.234' on line 3 is ambiguous"),
         ("a,b,c\n1,2,3\n1,5,2,3\n4,5,6", "Line 3 has 4 cells"),
+        ('a,b\n3.125,"1,2"\n2.345,3', "'3.125' on line 2 is ambiguous"),
         ("a,a\n1,2", "named 'a'"),
         ("1,x\n3,y\n4,z", "column names"),
         ('a,b\n"x,1\ny,2', "quotation marks"),
@@ -105,6 +109,9 @@ def test_refusals(tmp_path, content, cause):
     [
         ("a,b\n1,2\n2,2\n3,2\nten,2", r"'ten' \(line 5\)"),
         ("a,b\n1,2\n3,4\n\nSource: us", "footnote"),
+        ("a,b\nx,2\ny,4\nTotal,6\nSource: us,", "Line 4, 5 was taken"),
+        ("a b\n1 x\n2 y", "one column"),
+        ("a;b\n1,5;2.5\n2;3", "decimal points and others"),
         ("a,b\nx,2\ny,4\nTotal,6", "Line 4 was taken for a total"),
     ],
 )

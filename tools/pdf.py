@@ -51,7 +51,10 @@ def main() -> None:
     (WORK / "supplement.md").write_text("\n\n".join(map(markdown, NOTEBOOKS)), "utf-8")
     convert = ["pandoc", "supplement.md", "-o", "supplement.typ", "--fail-if-warnings"]
     convert += ["-f", "markdown-implicit_figures", "--columns=80"]
-    convert += [f"--template={TOOLS / 'supplement.typ'}", f"--lua-filter={TOOLS / 'supplement.lua'}"]
+    convert += [
+        f"--template={TOOLS / 'supplement.typ'}",
+        f"--lua-filter={TOOLS / 'supplement.lua'}",
+    ]
     convert += ["-V", f"version={metadata.version('ordlib')}", "-V", f"commit={commit()}"]
     subprocess.run(convert, cwd=WORK, check=True)
     typeset = ["typst", "compile", "--ignore-system-fonts", "supplement.typ", "../supplement.pdf"]

@@ -108,10 +108,11 @@ def _training_rows(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Arra
     weight = np.ones(len(design)) if weight is None else weight
     rows = np.flatnonzero(weight)
     level = encode(read_labels(y, len(design)).at(rows), model.classes_).level
-    counts = np.bincount(level, weight[rows], len(model.classes_))
-    if not np.allclose(counts, model._counts_, rtol=1e-9, atol=0):
+    with np.errstate(divide="ignore"):
+        loglik = weight[rows] @ np.log(model.predict_proba(X)[rows, level])
+    if not np.isclose(loglik, model.loglik_, rtol=1e-6, atol=0):
         raise ValueError(
-            f"These {counts.sum():g} observations are not the {model._counts_.sum():g} that the "
-            "model was fitted to. Give the same rows, and the same sample_weight."
+            "These are not the observations that the model was fitted to. Give the same rows, "
+            "with X and y in one order, and the same sample_weight."
         )
     return design[rows], np.searchsorted(model._fitted_levels_, level), weight[rows]

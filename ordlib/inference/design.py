@@ -12,16 +12,18 @@ import pandas as pd
 from formulaic import Formula, ModelSpec
 from formulaic.errors import DataMismatchWarning, FormulaicError
 
-from ordlib._common import listing, mostly_numbers
-from ordlib.exceptions import LevelWarning
-from ordlib.models.labels import spelling
+from ordlib._common import listing
+from ordlib.inference.pitfalls import check_expressions, check_row_by_row, check_text
 
-MAX_CATEGORIES = 2_000
 MAX_DESIGN_ENTRIES = 250_000_000
+_GRAMMAR = (
+    "Write it as 'outcome ~ a + b', with `backticks` around names that have spaces. "
+    "Inside a function, some such names need renaming to letters, digits and _."
+)
 
 
 @contextmanager
-def _plain_errors() -> Iterator[None]:
+def _plain_errors(advice: str) -> Iterator[None]:
     """Raise formulaic's complaints as ValueError. Alone, it encodes a new category as zeros."""
     try:
         with warnings.catch_warnings(), np.errstate(all="ignore"):
@@ -32,16 +34,17 @@ def _plain_errors() -> Iterator[None]:
         found = unseen[0] if unseen else error
         raise ValueError(f"The fit never saw the categories {found}. Drop those rows.") from None
     except (FormulaicError, SyntaxError) as error:
-        raise ValueError(
-            f"The formula cannot be used: {str(error).splitlines()[0]} Write it as "
-            "'outcome ~ a + b', and put `backticks` around names with spaces or punctuation."
-        ) from error
+        cause = str(error).splitlines()[0]
+        raise ValueError(f"The formula cannot be evaluated: {cause} {advice}") from error
 
 
 def parse(formula: str, columns: Iterable[Any]) -> tuple[str, Any]:
     """The name of the outcome column, and the right-hand side."""
-    with _plain_errors():
-        context = {"__formulaic_variables_available__": [str(name) for name in columns]}
+    names = [str(name) for name in columns]
+    if "1" in names and re.search(r"`1`|[~+(]\s*\.(?!\d)", formula):
+        raise ValueError("A formula would mistake the column '1' for the intercept. Rename it.")
+    with _plain_errors(_GRAMMAR):
+        context = {"__formulaic_variables_available__": names}
         sides = Formula.from_spec(formula, context=context)
     left = [factor for term in getattr(sides, "lhs", []) for factor in term.factors]
     if len(left) != 1 or left[0].eval_method.value != "lookup" or isinstance(sides.rhs, tuple):
@@ -78,11 +81,12 @@ def select(data: pd.DataFrame, names: list[str]) -> pd.DataFrame:
 def learn(terms: Any, frame: pd.DataFrame) -> tuple[ModelSpec, dict[str, list[Any]]]:
     """How to build the design, and the categories of each categorical column, reference first."""
     frame = _plain_columns(frame)
-    for term in terms:
-        for factor in term.factors:
-            if factor.expr in frame and frame[factor.expr].dtype.kind == "O":
-                _check_text(frame[factor.expr])
-    with _plain_errors():  # a sparse trial shows the size before a dense design could fill memory
+    factors = [factor for term in terms for factor in term.factors]
+    check_expressions([f.expr for f in factors if f.eval_method.value == "python"], frame)
+    for factor in factors:
+        if factor.expr in frame and frame[factor.expr].dtype.kind == "O":
+            check_text(frame[factor.expr])
+    with _plain_errors(_GRAMMAR):  # a sparse trial shows the size without filling memory
         spec = ModelSpec(formula=terms, na_action="ignore", output="sparse")
         spec = spec.get_model_matrix(frame, context={}).model_spec
     if len(frame) * len(spec.column_names) > MAX_DESIGN_ENTRIES:
@@ -91,7 +95,7 @@ def learn(terms: Any, frame: pd.DataFrame) -> tuple[ModelSpec, dict[str, list[An
             f"the limit of {MAX_DESIGN_ENTRIES:,} entries. Fit a sparse one-hot encoding instead."
         )
     categories = {name: [False, True] for name in frame if frame[name].dtype == bool}
-    for factor in (factor for term in terms for factor in term.factors):
+    for factor in factors:
         known = spec.encoder_state.get(factor.expr, (None, {}))[1].get("categories")
         for name in _reads(factor, frame.columns):
             values = frame[name].drop_duplicates().tolist()
@@ -99,7 +103,9 @@ def learn(terms: Any, frame: pd.DataFrame) -> tuple[ModelSpec, dict[str, list[An
                 categories[name] = list(known)
             elif frame[name].dtype.kind == "O":
                 categories.setdefault(name, sorted(values, key=str))
-    return spec.update(output="numpy"), categories
+    spec = spec.update(output="numpy")
+    check_row_by_row(lambda rows: build(spec, categories, rows), frame)
+    return spec, categories
 
 
 def build(spec: ModelSpec, categories: dict[str, list[Any]], frame: pd.DataFrame) -> pd.DataFrame:
@@ -111,7 +117,10 @@ def build(spec: ModelSpec, categories: dict[str, list[Any]], frame: pd.DataFrame
                 f"Column {name!r} has the category {listing(sorted(unseen, key=str))}, which the "
                 f"fit never saw. It knows {listing(known)}."
             )
-    with _plain_errors():
+        own = {category: category for category in known}  # so that 1 finds True, and True finds 1
+        if frame[name].dtype.kind != "O":
+            frame[name] = frame[name].map(own.get)
+    with _plain_errors("Give columns of the types, and within the spline ranges, of the fit."):
         matrix = np.asarray(spec.get_model_matrix(frame, context={}), dtype=float)
     start = int("1" in spec.term_indices)
     return pd.DataFrame(matrix[:, start:], columns=spec.column_names[start:])
@@ -129,28 +138,7 @@ def _plain_columns(frame: pd.DataFrame) -> pd.DataFrame:
             raise ValueError(f"Column {name!r} holds dates. Convert it to a number, such as days.")
         else:
             values = pd.Series(column.to_numpy()).infer_objects()
-            wider = {"i": np.int64, "u": np.int64, "O": object}  # or a square could wrap around
-            columns[name] = values.astype(wider.get(values.dtype.kind, values.dtype))
+            if values.dtype.kind in "iu":  # integers wrap around, but name categories better
+                values = values.astype(np.int64 if values.between(-9999, 9999).all() else float)
+            columns[name] = values.astype(object) if values.dtype.kind == "O" else values
     return pd.DataFrame(columns, index=range(len(frame)))
-
-
-def _check_text(column: pd.Series) -> None:
-    """Text becomes one indicator for each value, which is wrong for damaged numbers."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return
-    values = pd.Series(column.unique(), dtype=object)
-    words = values[pd.to_numeric(values, errors="coerce").isna()]
-    if mostly_numbers(len(values), len(words)):
-        culprits = f" because of {listing(words)}" if len(words) else ""
-        raise ValueError(
-            f"Column {column.name!r} looks numeric but is text{culprits}. Correct it with "
-            f"pd.to_numeric, or write C(`{column.name}`) to treat it as categories."
-        )
-    if len(values) > MAX_CATEGORIES:
-        raise ValueError(
-            f"Column {column.name!r} has {len(values):,} distinct texts, past the limit of "
-            f"{MAX_CATEGORIES:,} categories. Leave it out of the formula, or merge them."
-        )
-    if len(alike := values[values.map(spelling).duplicated(keep=False)]):
-        message = f"In column {column.name!r}, {listing(alike)} differ only in case or spaces"
-        warnings.warn(f"{message}, and count as different categories.", LevelWarning, stacklevel=2)

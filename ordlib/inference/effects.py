@@ -141,8 +141,16 @@ def _contrasts(model: Any, X: Any, design: Array) -> Iterator[tuple[str, Array, 
         x = X[name].to_numpy(dtype=float)
         spread = x.std() or abs(x[0]) or 1.0
         nudge = 1e-5 * np.clip(np.abs(x), 1e-3 * spread, spread)
-        high, low = x + nudge, x - nudge
-        if np.ptp(x):  # splines and roots end where the data does
-            high, low = np.minimum(high, x.max()), np.maximum(low, x.min())
-        change = design_with(name, high) - design_with(name, low)
+        # Splines and roots end where the data does.
+        ends = (x.min(), x.max()) if np.ptp(x) else (-np.inf, np.inf)
+        low, high, further = (np.clip(x + k * nudge, *ends) for k in (-1, 1, 4))
+        above, below = design_with(name, high), design_with(name, low)
+        change, rise = above - below, np.abs(above - design).sum(0)
+        jump = np.abs(above + below - 2 * design).max(0) > 0.01 * np.abs(design).max(0)
+        cusp = np.abs(design_with(name, further) - design).sum(0) < 3 * rise
+        if np.any(jump | cusp) or (np.ptp(x) and not change.any()):
+            raise ValueError(
+                f"The formula has a step or an infinite slope in {name!r}, so a derivative would "
+                "mislead. Add that term to the table as a column of its own, and refit."
+            )
         yield derivative(name, change / (high - low)[:, None], spread)

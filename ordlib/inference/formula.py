@@ -132,4 +132,7 @@ def usable_rows(model: Any, X: Any, y: Any, weights: Any) -> tuple[Any, Any, Any
     """For a formula fit, the rows that `fit_formula` would keep. Otherwise all of them."""
     if not isinstance(model, FormulaModel):
         return X, y, weights
-    return complete_rows(design.select(as_frame(X), list(model.feature_names_in_)), y, weights)[:3]
+    X = as_frame(X)
+    if isinstance(weights, str):
+        weights = design.select(X, [weights])[weights]
+    return complete_rows(design.select(X, list(model.feature_names_in_)), y, weights)[:3]

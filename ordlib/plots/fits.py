@@ -10,6 +10,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 
 from ordlib import inference
 from ordlib._common import choose
+from ordlib.fitting.rows import dense
+from ordlib.inference.design import select
 from ordlib.inference.formula import usable_rows
 from ordlib.inference.guards import require_maximum_likelihood
 from ordlib.models.labels import encode, read_labels
@@ -33,9 +35,10 @@ def probabilities(
     """
     require_maximum_likelihood(model, identified=True)
     shades = _shades(model)
-    frame = pd.DataFrame(X)
-    named = hasattr(model, "feature_names_in_")
-    columns = {name: frame[name].dropna() for name in (model.feature_names_in_ if named else frame)}
+    frame, named = pd.DataFrame(dense(X)), hasattr(model, "feature_names_in_")
+    if named:
+        frame = select(frame, list(model.feature_names_in_))
+    columns = {name: frame[name].dropna() for name in frame}
     if isinstance(predictor, int) and predictor not in columns:
         predictor = list(columns)[predictor]
     for name in (predictor, *(at or {})):

@@ -64,6 +64,14 @@ def test_prediction_ignores_the_order_of_new_categories():
     assert_allclose(model.predict_proba(reordered), model.predict_proba(BASE))
 
 
+def test_booleans_and_large_integers_mean_their_values():
+    table = BASE.assign(b=BASE["g"] == "a", big=(4e9 * BASE["x"]).astype(int))
+    model = fit_formula("y ~ C(b)", table)
+    assert_allclose(model.predict_latent({"b": [0, 1]}), [0, model.coef_[0]])
+    squares = fit_formula("y ~ I(big**2)", table).design_matrix(table)
+    assert_allclose(squares.iloc[:, 0], table["big"].astype(float) ** 2)
+
+
 def test_prediction_needs_only_the_predictors():
     found = fit_formula("y ~ x", BASE).predict_proba({"x": 0})
     assert_allclose(found, [[0.23662, 0.36254, 0.12519, 0.27565]], atol=5e-6)
@@ -104,6 +112,17 @@ def test_it_cross_validates_on_raw_columns():
         (lambda: fit_formula("y ~ log(age)", BASE), "age"),
         (lambda: fit_formula("y ~ log(x)", BASE), r"NaN.*log\(x\)"),
         (lambda: fit_formula("my y ~ x", BASE), "backticks"),
+        (lambda: fit_formula("y ~ I(x - x.mean())", BASE), "depends on the other rows"),
+        (lambda: fit_formula("y ~ I(x^2)", BASE), "for a power"),
+        (lambda: fit_formula("y ~ I(b + (x > 1))", BASE.assign(b=BASE["g"] == "a")), "To count"),
+        (lambda: fit_formula("y ~ x + `1`", BASE.assign(**{"1": BASE["x"] ** 2})), "Rename"),
+        (
+            lambda: fit_formula(
+                "y ~ scale(`a.1`) + scale(`a-1`)", BASE.assign(**{"a.1": 1, "a-1": 2})
+            ),
+            "Rename",
+        ),
+        (lambda: fit_formula("y ~ bs(x, df=3)", BASE).predict({"x": 99}), "spline ranges"),
         (lambda: fit_formula("x + g", BASE), "outcome ~"),
         (lambda: fit_formula("y ~ x + y", BASE), "also a predictor"),
         (lambda: fit_formula("label ~ x", BASE), "classes="),

@@ -60,6 +60,25 @@ def test_marginal_effects_are_per_unit_of_the_raw_column(formula):
     assert_allclose(found, [-0.15501, -0.04084, 0.02244, 0.17340], atol=2e-5)
 
 
+@pytest.mark.parametrize("term", ["I(k > 2)", "I(k > 2.5)", "k + I(k == 2)", "np.sqrt(k)"])
+def test_a_step_or_a_cusp_has_no_marginal_effect(term):
+    table = BASE.assign(k=np.arange(80) % 5)
+    with pytest.raises(ValueError, match="step or an infinite slope in 'k'"):
+        inference.marginal_effects(fit_formula(f"y ~ {term}", table), table)
+
+
+@pytest.mark.parametrize("term", ["log(k + 0.1)", "poly(k, 2) * x", "bs(k, df=4)", "np.abs(k - 2)"])
+def test_marginal_effects_pass_through_transforms(term):
+    table = BASE.assign(k=np.arange(80) % 5)
+    model = fit_formula(f"y ~ {term}", table)
+    high, low = ((table["k"] + h).clip(0, 4) for h in (1e-7, -1e-7))
+    rise = model.predict_proba(table.assign(k=high)) - model.predict_proba(table.assign(k=low))
+    expected = (rise.T / (high - low).to_numpy()).mean(1)
+    assert_allclose(
+        inference.marginal_effects(model, table).loc["k", "estimate"], expected, atol=1e-5
+    )
+
+
 def test_weights_equal_repeated_rows():
     table, formula, classes, _ = r_table("housing")
     results = []
@@ -173,6 +192,7 @@ def test_everything_refuses_what_is_no_maximum_likelihood(model, reason):
         (lambda m: inference.odds_ratios(fit_formula("y ~ x", BASE, link="probit")), "logit"),
         (lambda m: inference.odds_ratios(m, level=95), "between 0 and 1"),
         (lambda m: inference.brant_test(m, BASE, BASE["y"], BASE["y"]), "same sample_weight"),
+        (lambda m: inference.brant_test(m, BASE.sort_values("x"), BASE["y"]), "in one order"),
         (lambda m: inference.likelihood_ratio_test(m, m), "the same"),
         (lambda m: inference.likelihood_ratio_test(m, fit_formula("y ~ g", BASE)), "not nested"),
         (lambda m: inference.likelihood_ratio_test(m, fit_formula("y ~ x + g", BASE[1:])), "rows"),
