@@ -39,6 +39,9 @@ def minimize(objective: Objective, point: Array, stopping: Stopping) -> Minimum:
         )
     # Only separation takes the loss this low.
     vanished = 0.0 if objective.alpha else _ROUNDING * objective.rows.total_weight
+    # A decrement that shrinks slowly is a sign of a distant minimum, however small it is. The
+    # ratio is also how much the last step changes the Hessian, which standard errors feel.
+    shrinkage = 1e-2 if objective.alpha else 1e-5
     caution, previous = 0.0, np.inf
     for n_iter in range(1, stopping.max_iter + 1):
         assert here.hessian is not None
@@ -51,8 +54,7 @@ def minimize(objective: Objective, point: Array, stopping: Stopping) -> Minimum:
         close = (
             abs(decrement) * max(1, 1e6 * damping) <= stopping.tol * here.value and damping < 1e6
         )
-        # A decrement that shrinks slowly is a sign of a distant minimum, however small it is.
-        if close and decrement <= max(0.01 * previous, _ROUNDING * here.value):
+        if close and decrement <= max(shrinkage * previous, _ROUNDING * here.value):
             return Minimum(*_last_step(objective, point, here, target), here.hessian, n_iter, True)
         length, moved, there = _line_search(objective, point, here, target, decrement)
         if close and length < 1 or caution > 1e6:

@@ -121,6 +121,15 @@ class TestFreshDraws:
             model.fit(X, np.digitize(X[:, 1], [-0.5, 0.5]))
 
 
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("n", [300, 20_000])
+def test_standard_errors_where_one_far_row_holds_a_coefficient(n, seed):
+    X, y = draw(seed, n)
+    X[1, 0], y[1] = 1e6, 0
+    usual, strict = (ProportionalOdds(tol=tol).fit(X, y) for tol in (1e-11, 1e-16))
+    assert_allclose(usual.standard_errors(), strict.standard_errors(), rtol=1e-4)
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_separation_is_found_exactly_when_it_exists(seed):
     """With one predictor, the levels are separated when their ranges at most touch."""
