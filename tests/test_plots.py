@@ -31,6 +31,8 @@ def test_forest_scores_and_cuts_show_the_fit():
     assert_allclose(plots.odds_ratios(model, ax=blank()).lines[0].get_xdata(), 2.48709, rtol=1e-5)
     lines = plots.scores(model, BASE, BASE["y"], ax=blank()).lines
     assert_allclose([line.get_xdata()[0] for line in lines], model.thresholds_)
+    dots = plots.scores(model, BASE, BASE["y"], BASE["y"], ax=blank()).collections[0]
+    assert_allclose(dots.get_sizes(), 30 * BASE["y"])
     first_cut = plots.proportional_odds(model, BASE, BASE["y"], ax=blank()).lines[0].get_xdata()
     assert_allclose(first_cut, np.exp(ProportionalOdds().fit(BASE[["x"]], BASE["y"] > 1).coef_))
 

@@ -13,7 +13,12 @@ from formulaic import Formula, ModelSpec
 from formulaic.errors import DataMismatchWarning, FormulaicError
 
 from ordlib._common import listing
-from ordlib.inference.pitfalls import check_expressions, check_row_by_row, check_text
+from ordlib.inference.pitfalls import (
+    check_categories,
+    check_expressions,
+    check_row_by_row,
+    check_text,
+)
 
 MAX_DESIGN_ENTRIES = 250_000_000
 _GRAMMAR = (
@@ -86,6 +91,9 @@ def learn(terms: Any, frame: pd.DataFrame) -> tuple[ModelSpec, dict[str, list[An
     for factor in factors:
         if factor.expr in frame and frame[factor.expr].dtype.kind == "O":
             check_text(frame[factor.expr])
+            check_categories(frame[factor.expr])
+        elif (wrapped := re.match(r"C\(`?(.*?)`?[,)]", factor.expr)) and wrapped[1] in frame:
+            check_categories(frame[wrapped[1]])
     with _plain_errors(_GRAMMAR):  # a sparse trial shows the size without filling memory
         spec = ModelSpec(formula=terms, na_action="ignore", output="sparse")
         spec = spec.get_model_matrix(frame, context={}).model_spec

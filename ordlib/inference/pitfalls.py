@@ -64,11 +64,14 @@ def check_text(column: pd.Series) -> None:
             f"Column {column.name!r} looks numeric but is text{culprits}. Correct it with "
             f"pd.to_numeric, or write C(`{column.name}`) to treat it as categories."
         )
-    if len(values) > MAX_CATEGORIES:
-        raise ValueError(
-            f"Column {column.name!r} has {len(values):,} distinct texts, past the limit of "
-            f"{MAX_CATEGORIES:,} categories. Leave it out of the formula, or merge them."
-        )
     if len(alike := values[values.map(spelling).duplicated(keep=False)]):
         message = f"In column {column.name!r}, {listing(alike)} differ only in case or spaces"
         warnings.warn(f"{message}, and count as different categories.", LevelWarning, stacklevel=2)
+
+
+def check_categories(column: pd.Series) -> None:
+    if (n := column.nunique()) > MAX_CATEGORIES:
+        raise ValueError(
+            f"Column {column.name!r} has {n:,} distinct values, past the limit of "
+            f"{MAX_CATEGORIES:,} categories. Leave it out of the formula, or merge them."
+        )

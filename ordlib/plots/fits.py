@@ -14,6 +14,7 @@ from ordlib.fitting.rows import dense
 from ordlib.inference.design import select
 from ordlib.inference.formula import usable_rows
 from ordlib.inference.guards import require_maximum_likelihood
+from ordlib.models.inputs import frequency_weights
 from ordlib.models.labels import encode, read_labels
 from ordlib.plots.canvas import color, level_colors, literal, panels
 
@@ -83,15 +84,19 @@ def odds_ratios(model: Any, *, level: float = 0.95, ax: Axes | None = None) -> A
     return ax
 
 
-def scores(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
-    """Each row's score, on the line of its true level, with the thresholds that cut the scores."""
+def scores(
+    model: Any, X: Any, y: Any, sample_weight: Any = None, *, ax: Axes | None = None
+) -> Axes:
+    """Each row's score, on the line of its true level, with the thresholds. Areas show weights."""
     shades = _shades(model)
-    X, y, _ = usable_rows(model, X, y, None)
+    X, y, sample_weight = usable_rows(model, X, y, sample_weight)
     z = model.predict_latent(X)
     level = encode(read_labels(y, len(z)), model.classes_).level
     ax = ax or panels(height=1.4 + 0.35 * len(shades))
     jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(z))
-    ax.scatter(z, level + jitter, s=8, c=shades[level], alpha=0.6, linewidths=0)
+    weight = frequency_weights(sample_weight, len(z))
+    area = 8 if weight is None or not np.ptp(weight) else 120 * weight / weight.max()
+    ax.scatter(z, level + jitter, s=area, c=shades[level], alpha=0.6, linewidths=0)
     for cut in model.thresholds_[np.isfinite(model.thresholds_)]:
         ax.axvline(cut, color="0.2", linewidth=1)
     ax.set_yticks(range(len(shades)), [literal(label) for label in model.classes_])

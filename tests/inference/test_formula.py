@@ -123,6 +123,7 @@ def test_it_cross_validates_on_raw_columns():
             "Rename",
         ),
         (lambda: fit_formula("y ~ bs(x, df=3)", BASE).predict({"x": 99}), "spline ranges"),
+        (lambda: fit_formula("y ~ C(id)", {"id": range(2001), "y": 1}), "limit of 2,000"),
         (lambda: fit_formula("x + g", BASE), "outcome ~"),
         (lambda: fit_formula("y ~ x + y", BASE), "also a predictor"),
         (lambda: fit_formula("label ~ x", BASE), "classes="),
