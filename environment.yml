@@ -9,7 +9,7 @@ dependencies:
   - numpy>=2.0
   - openpyxl>=3.1
   - pandas>=2.2
-  - scikit-learn>=1.6
+  - scikit-learn>=1.7
   - scipy>=1.15
   # notebooks
   - jupyter>=1.1

@@ -65,6 +65,11 @@ def read_table(
     table = _body([line for line in lines if _filled(line[1])])
     if table.shape[1] == 1 and all(" " in str(cells[0]) for _, cells in lines if _filled(cells)):
         _warn("The file was read as one column. If spaces separate its values, save it as CSV.")
+    return _with_numbers(table, decimal, delimiter).reset_index(drop=True)
+
+
+def _with_numbers(table: pd.DataFrame, decimal: str | None, delimiter: str | None) -> pd.DataFrame:
+    """A column that fits only one decimal mark settles it for the columns that fit both."""
     marks = {name: _decimal_marks(table[name], decimal) for name in table}
     evidence = {found[0] for found in marks.values() if len(found) == 1}
     if len(evidence) > 1:
@@ -77,7 +82,7 @@ def read_table(
         doubtful = "."
     for name in table:
         table[name] = _typed(table[name], marks[name], decimal, doubtful)
-    return table.reset_index(drop=True)
+    return table
 
 
 def _check_size(size: int) -> None:
