@@ -11,6 +11,7 @@ dependencies:
   - pandas>=2.2
   - scikit-learn>=1.7
   - scipy>=1.15
+  - threadpoolctl>=3.5
   # notebooks
   - jupyter>=1.1
   - matplotlib-base>=3.9

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.gaussian_process.kernels import RBF, Kernel
 from sklearn.utils import Tags, gen_batches
+from threadpoolctl import threadpool_limits
 
 from ordlib._common import Array, Matrix, choose
 from ordlib.exceptions import ConvergenceWarning
@@ -20,6 +21,7 @@ from ordlib.models.trouble import not_converged
 
 MAX_ROWS = 5_000
 MAX_GRADIENT_ENTRIES = 200_000_000
+_FEW_ROWS = 2_500
 _WAY_OUT = "use KernelOrdinal(CumulativeLink(link='probit', alpha=1), n_landmarks=1000)."
 
 
@@ -103,7 +105,9 @@ class GaussianProcessOrdinal(OrdinalModel):
         data = rows.block()
         evidence = Evidence(data, self.link, self._kernel(data), scale, fixed, bool(self.optimize))
         try:
-            fit = maximize_evidence(evidence, stopping)
+            # NumPy's and SciPy's thread pools fight when short calls alternate between them.
+            with threadpool_limits(1 if len(rows) <= _FEW_ROWS else None, "blas"):
+                fit = maximize_evidence(evidence, stopping)
         except np.linalg.LinAlgError:
             raise ValueError(
                 "The kernel is not positive semi-definite on these rows, or its values are so "
