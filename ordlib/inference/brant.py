@@ -10,12 +10,12 @@ from scipy import special
 from ordlib._common import Array, listing
 from ordlib.fitting.linear import Problem, fit_linear
 from ordlib.fitting.newton import Stopping
-from ordlib.fitting.rows import Rows, dense
+from ordlib.fitting.rows import Rows, dense, weighted_gram
 from ordlib.inference.formula import usable_rows
 from ordlib.inference.guards import require_maximum_likelihood
 from ordlib.models.inputs import frequency_weights
 from ordlib.models.labels import encode, read_labels
-from ordlib.models.summary import wald_table
+from ordlib.models.summary import cut_names, wald_table
 
 MAX_COEFFICIENTS = 2_000
 MAX_LEVELS = 100
@@ -64,7 +64,7 @@ def coefficients_by_cut(
 def _fit_each_cut(model: Any, X: Any, y: Any, sample_weight: Any) -> _CutFits:
     design, level, weight = _training_rows(model, X, y, sample_weight)
     labels = model.classes_[model._fitted_levels_]
-    cuts = [f"{low}|{high}" for low, high in zip(labels, labels[1:])]
+    cuts = cut_names(labels)
     centre, size = design.mean(0), design.std(0)
     standard = np.column_stack([(design - centre) / size, -np.ones(len(design))])
     coef, higher, inverses = [], [], []
@@ -79,14 +79,14 @@ def _fit_each_cut(model: Any, X: Any, y: Any, sample_weight: Any) -> _CutFits:
                 "undefined. The model itself is sound. To test it, merge the levels at that cut."
             )
         p = special.expit(standard @ np.append(fit.coef, fit.thresholds))
-        information = standard.T @ (standard * (weight * p * (1 - p))[:, None])
+        information = weighted_gram(standard, weight * p * (1 - p))
         coef.append(fit.coef / size)
         higher.append(p)
         inverses.append(np.linalg.inv(information)[:-1] / size[:, None])
 
     covariance = np.empty((len(cuts), len(size)) * 2)
     for k, m in combinations_with_replacement(range(len(cuts)), 2):
-        joint = standard.T @ (standard * (weight * higher[m] * (1 - higher[k]))[:, None])
+        joint = weighted_gram(standard, weight * higher[m] * (1 - higher[k]))
         covariance[k, :, m] = inverses[k] @ joint @ inverses[m].T
         covariance[m, :, k] = covariance[k, :, m].T
     return _CutFits(cuts, np.array(coef), covariance)
@@ -109,7 +109,7 @@ def _training_rows(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Arra
     rows = np.flatnonzero(weight)
     level = encode(read_labels(y, len(design)).at(rows), model.classes_).level
     with np.errstate(divide="ignore"):
-        loglik = weight[rows] @ np.log(model.predict_proba(X)[rows, level])
+        loglik = weight[rows] @ np.log(model._probabilities(design @ model.coef_)[rows, level])
     if not np.isclose(loglik, model.loglik_, rtol=1e-6, atol=0):
         raise ValueError(
             "These are not the observations that the model was fitted to. Give the same rows, "

@@ -134,9 +134,9 @@ def _contrasts(model: Any, X: Any, design: Array) -> Iterator[tuple[str, Array, 
     for name in model.feature_names_in_:
         if name in model._categories_:
             first, *others = model._categories_[name]
+            reference = design_with(name, first)
             for other in others:
-                label = f"{name}: {other} vs {first}"
-                yield label, design_with(name, other), design_with(name, first), 1.0
+                yield f"{name}: {other} vs {first}", design_with(name, other), reference, 1.0
             continue
         x = X[name].to_numpy(dtype=float)
         spread = x.std() or abs(x[0]) or 1.0

@@ -139,11 +139,8 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
         if self.verbose:
             stopping = stopping._replace(report=lambda line: print(line, flush=True))
 
-        labels, index = read_labels(y, X.shape[0]), None
-        weight = inputs.frequency_weights(sample_weight, X.shape[0])
-        if weight is not None and not weight.all():
-            index = np.flatnonzero(weight)
-            weight = weight[index]
+        labels = read_labels(y, X.shape[0])
+        index, weight = inputs.counted_rows(sample_weight, X.shape[0])
         self.classes_, level, trouble = encode(labels.at(index), self.classes)
         counts = np.bincount(level, weight, len(self.classes_))
         if np.count_nonzero(counts) < 2:

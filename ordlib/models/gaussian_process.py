@@ -70,15 +70,14 @@ class GaussianProcessOrdinal(OrdinalModel):
     def predict_latent(self, X: Any, return_std: bool = False) -> Any:
         """The posterior mean of the score, and with `return_std` its standard deviation too."""
         X = self._features(X)
-        mean = self._scores(X)
         if not return_std:
-            return mean
-        noise = self.scale_**2
-        variances = [
-            latent_variance(self._root_, self._factor_, k / noise, self.kernel_.diag(x) / noise)
-            for x, k in self._covariances(X)
-        ]
-        return mean, self.scale_ * np.sqrt(np.concatenate(variances))
+            return self._scores(X)
+        noise, means, variances = self.scale_**2, [], []
+        for part, cross in self._covariances(X):
+            prior = self.kernel_.diag(part) / noise
+            means.append(cross @ self.dual_coef_)
+            variances.append(latent_variance(self._root_, self._factor_, cross / noise, prior))
+        return np.concatenate(means), self.scale_ * np.sqrt(np.concatenate(variances))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -90,6 +90,15 @@ def frequency_weights(sample_weight: Any, n_rows: int) -> Array | None:
     return weight.ravel()
 
 
+def counted_rows(sample_weight: Any, n_rows: int) -> tuple[Array | None, Array | None]:
+    """The rows that have weight, or None if all do, and their weights, or None if unweighted."""
+    weight = frequency_weights(sample_weight, n_rows)
+    if weight is None or weight.all():
+        return None, weight
+    rows = np.flatnonzero(weight)
+    return rows, weight[rows]
+
+
 def number(name: str, value: Any, *, zero: bool = False) -> float:
     """A finite positive option, which may be 0 if `zero`."""
     if not (isinstance(value, Real) and 0 <= float(value) < np.inf and (zero or value)):

@@ -12,6 +12,7 @@ from sklearn.utils import check_random_state, gen_batches
 
 from ordlib._common import Array, Matrix, choose
 from ordlib.exceptions import OrdlibWarning
+from ordlib.fitting.rows import dense
 from ordlib.models import inputs
 from ordlib.models.base import OrdinalModel
 from ordlib.models.linear import LinearModel
@@ -122,7 +123,7 @@ class KernelOrdinal(OrdinalModel):
             gram = self.kernel(A, B, **params)
         else:
             gram = pairwise_kernels(A, B, metric=self.kernel, **params)
-        gram = np.asarray(gram.toarray() if sparse.issparse(gram) else gram, dtype=float)
+        gram = np.asarray(dense(gram), dtype=float)
         if not np.isfinite(gram).all():
             raise ValueError("The kernel gave NaN or infinity. Scale X, or check its parameters.")
         return gram

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ordlib._common import Array
-from ordlib.models.inputs import frequency_weights
+from ordlib.models.inputs import counted_rows
 from ordlib.models.labels import encode, natural_order, read_labels
 
 
@@ -54,10 +54,7 @@ class _Truth(NamedTuple):
 
 
 def _truth(model: Any, y: Any, sample_weight: Any, n_rows: int) -> _Truth:
-    weight, rows = frequency_weights(sample_weight, n_rows), None
-    if weight is not None:
-        rows = np.flatnonzero(weight)
-        weight = weight[rows]
+    rows, weight = counted_rows(sample_weight, n_rows)
     labels, order = read_labels(y, n_rows).at(rows), np.asarray(model.classes_)
     is_sorted = order.tolist() == sorted(order.tolist(), key=str if order.dtype == object else None)
     if is_sorted and labels.declared is not None and set(order) <= set(labels.declared):

@@ -21,6 +21,10 @@ def critical_value(level: float) -> float:
     return float(-special.ndtri((1 - level) / 2))
 
 
+def cut_names(levels: Array) -> list[str]:
+    return [f"{low}|{high}" for low, high in pairwise(levels)]
+
+
 def wald_table(estimate: Array, std_error: Array, index: Any, level: float) -> pd.DataFrame:
     reach = critical_value(level) * std_error
     z = estimate / np.where(std_error > 0, std_error, np.nan)
@@ -45,7 +49,7 @@ class Summary:
     def __init__(self, model: Any, level: float) -> None:
         d, reason = len(model.coef_), model._why_no_inference()
         errors = np.full(d + len(model.thresholds_), np.nan) if reason else model.standard_errors()
-        cuts = [f"{low}|{high}" for low, high in pairwise(model.classes_)]
+        cuts = cut_names(model.classes_)
         self.coefficients = wald_table(model.coef_, errors[:d], model._coef_names(), level)
         self.thresholds = wald_table(model.thresholds_, errors[d:], cuts, level)
         self.n_observations = float(model._counts_.sum())

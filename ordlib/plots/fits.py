@@ -114,7 +114,7 @@ def proportional_odds(
     ax: Axes | None = None,
 ) -> Axes:
     """Each cut's own odds ratios beside the model's. Under proportional odds they agree."""
-    _shades(model)
+    _check_levels(model)
     table = inference.coefficients_by_cut(model, X, y, sample_weight, level)
     shared = inference.odds_ratios(model)["estimate"]
     cuts = table.index.get_level_values("cut")[: len(table) // len(shared)]
@@ -134,9 +134,13 @@ def proportional_odds(
     return ax
 
 
-def _shades(model: Any) -> Any:
+def _check_levels(model: Any) -> None:
     if len(model.classes_) > MAX_LEVELS:
         raise ValueError(f"The limit for this picture is {MAX_LEVELS} levels. Merge neighbours.")
+
+
+def _shades(model: Any) -> Any:
+    _check_levels(model)
     return level_colors(len(model.classes_))
 
 
