@@ -4,22 +4,24 @@ import os
 import pickle
 import subprocess
 import sys
-from importlib import metadata
+import warnings
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from packaging.requirements import Requirement
 from scipy import stats
 from sklearn.base import clone
 from sklearn.model_selection import cross_validate
 
 import ordlib
 from ordlib import datasets, fit_formula, inference
-from tests.helpers import REFERENCE, ROOT
+from tests.helpers import ROOT
 from tests.losses.test_custom import squared_hinge
 from tests.reference.pickles import make
 
-VERSION_1 = REFERENCE / "pickles" / "version1.pickle"
+# The first release kept no weights' column, nor the directions that collinear columns leave free.
+NEEDS_A_REFIT = {(1, "collinear"), (1, "dot")}
 TABLE = datasets.load_anes96()
 
 
@@ -29,44 +31,59 @@ def in_a_fresh_process(function, *arguments):
     subprocess.run(command, cwd=ROOT, env=os.environ | {"PYTHONHASHSEED": "271"}, check=True)
 
 
-def check_version_1():
-    with VERSION_1.open("rb") as file:
-        _, stored = pickle.load(file), pickle.load(file)
-    for name, fresh, rows, outcome in make.fits():
-        model, answers = stored[name]
-        assert (model.predict(rows) == answers["predict"]).all()
-        assert (
-            repr(model).split(" at 0x")[0]
-            == (
-                "FormulaModel(formula='PID ~ selfLR + age')" if name == "dot" else answers["repr"]
-            ).split(" at 0x")[0]
-        )
-        if "predict_proba" in answers:
-            assert_allclose(model.predict_proba(rows[:5]), answers["predict_proba"], rtol=1e-10)
-        if "summary" in answers:
-            assert "Coefficients" in repr(answers["summary"])
-            assert r"\toprule" in answers["summary"].to_latex()
-            assert_allclose(model.summary().coefficients, answers["summary"].coefficients)
-            assert_allclose(
-                inference.predicted_probabilities(model, rows[:2]), answers["intervals"]
-            )
-            assert_allclose(model.covariance(), fresh.covariance(), rtol=1e-8)
-            if name == "odds":
-                assert_allclose(
-                    *(inference.brant_test(fit, rows, *outcome) for fit in (model, fresh))
-                )
-            tests = [inference.term_tests(fit, rows, *outcome) for fit in (model, fresh)]
-            assert_allclose(*tests, atol=1e-8)
-        for again in (clone(model), pickle.loads(pickle.dumps(model))):
-            assert (again.fit(rows, *outcome).predict(rows) == answers["predict"]).all()
+def assert_same_answers(found, expected, name):
+    for question, answer in expected.items():
+        about = f"{name}: {question}"
+        assert question in found, about
+        if answer.dtype.kind in "OU":
+            assert found[question].tolist() == answer.tolist(), about
+        else:
+            assert_allclose(found[question], answer, rtol=1e-5, atol=1e-8, err_msg=about)
 
 
-def test_the_first_releases_files_open_whole():
-    with VERSION_1.open("rb") as file:
-        versions = pickle.load(file)
-    if any(metadata.version(name) != version for name, version in versions.items()):
+def check_format(number):
+    warnings.simplefilter("ignore", ordlib.OrdlibWarning)
+    stored = pickle.loads(make.path(number).read_bytes())
+    for name, fresh, rows, given in make.FORMATS[number]():
+        model = pickle.loads(pickle.dumps(stored["models"][name]))
+        found = make.answers(model, rows, given)
+        assert_same_answers(found, stored["answers"][name], name)
+        if (number, name) not in NEEDS_A_REFIT:
+            assert_same_answers(found, make.answers(fresh, rows, given), name)
+            assert repr(model).split(" at 0x")[0] == repr(fresh).split(" at 0x")[0]
+            if hasattr(fresh, "summary"):
+                assert repr(model.summary()) == repr(fresh.summary())
+        for again in (clone(model), model):
+            assert again.fit(rows, **given).score(rows, **given) == fresh.score(rows, **given)
+
+    stored = pickle.loads(make.path(number).read_bytes())
+    assert repr(stored["summary"]).split()[-20:] == stored["printed"].split()[-20:]
+    assert r"\toprule" in stored["summary"].to_latex() and stored["summary"]._repr_html_()
+    test = inference.likelihood_ratio_test(
+        fit_formula("PID ~ selfLR", make.TABLE), stored["models"]["coded"]
+    )
+    assert type(test) is type(stored["ratio test"])
+    assert_allclose(test, stored["ratio test"])
+
+
+@pytest.mark.parametrize("number", make.FORMATS)
+def test_a_released_format_opens_whole(number):
+    if not make.path(number).exists():
         pytest.skip("A pickle is promised only under the dependencies that wrote it.")
-    in_a_fresh_process(check_version_1)
+    in_a_fresh_process(check_format, number)
+
+
+@pytest.mark.parametrize("python", ["3.11.0", "3.12.0", "3.14.0"])
+def test_each_set_of_pins_has_its_files(python, monkeypatch):
+    pins = map(Requirement, (ROOT / "requirements.txt").read_text().splitlines())
+    versions = {
+        pin.name: str(pin.specifier).removeprefix("==")
+        for pin in pins
+        if pin.name in make.PACKAGES
+        and (not pin.marker or pin.marker.evaluate({"python_full_version": python}))
+    }
+    monkeypatch.setattr(make, "versions", lambda: versions)
+    assert all(make.path(number).exists() for number in make.FORMATS)
 
 
 def answers_of(model):

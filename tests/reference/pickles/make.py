@@ -1,29 +1,46 @@
-"""Store one fit of each kind, with its answers. Run it with the release that should write them:
+"""Store one fit of each kind, with its answers to every question.
 
-PYTHONPATH=that/checkout python make.py version1.pickle
+Run it in the pinned environment, with the release that should write the file:
+
+    PYTHONPATH=that/checkout python make.py 2
 """
 
 import pickle
 import sys
+import warnings
 from importlib import metadata
+from pathlib import Path
 
+import numpy as np
+import pandas as pd
+from scipy import stats
 from sklearn.gaussian_process.kernels import RBF
 from sklearn.model_selection import GridSearchCV
 
 import ordlib
-from ordlib import datasets, inference, metrics
+from ordlib import datasets, fit_formula, inference, metrics
 
-TABLE = datasets.load_anes96()[:120].assign(n=lambda table: 1 + table["TVnews"] % 3)
+PACKAGES = ("formulaic", "numpy", "pandas", "scikit-learn", "scipy")
+TABLE = datasets.load_anes96()[:240].assign(
+    PID=lambda table: pd.cut(table["PID"].cat.codes, [-1, 0, 3, 5, 6], labels=list("dlcr")),
+    n=lambda table: 1 + table["TVnews"] % 3,
+    site=lambda table: pd.Categorical(1 + table["age"] % 3),
+    town=lambda table: table.index % 30 + 6 * table["PID"].cat.codes,
+    half=lambda table: table["town"] % 2,
+    born=lambda table: 1996 - table["age"],
+)
 X, y = TABLE[["selfLR", "educ"]], TABLE["PID"]
 FEW = TABLE[["PID", "selfLR", "age", "n"]]
+SHIFT = TABLE["age"].to_numpy() / 100
 
 
-def fits():
-    """Each model, what it predicts from, and the outcome and weights that refit it."""
+def first_format():
+    """Each model, what it predicts from, and the arguments that refit it."""
     models = {
         "odds": ordlib.ProportionalOdds(),
         "probit": ordlib.CumulativeLink(link="probit", scale=2.0),
-        "held": ordlib.CumulativeLink(link="cloglog", thresholds=[1, 2, 3, 4, 5, 6]),
+        "held": ordlib.CumulativeLink(link="cloglog", thresholds=[1, 3, 5]),
+        "empty level": ordlib.ProportionalOdds(classes=list("dlxcr")),
         "all": ordlib.AllThreshold(loss="logistic"),
         "immediate": ordlib.ImmediateThreshold(ordered=False),
         "kernel": ordlib.KernelOrdinal(ordlib.ProportionalOdds(alpha=1), n_landmarks=15),
@@ -32,25 +49,112 @@ def fits():
         ),
     }
     for name, model in models.items():
-        yield name, model.fit(X, y), X, (y,)
-    yield "binary", ordlib.SmoothHingeClassifier().fit(X, TABLE["vote"]), X, (TABLE["vote"],)
+        yield name, model.fit(X, y), X, {"y": y}
+    yield "array", ordlib.ProportionalOdds().fit(X.to_numpy(), y), X.to_numpy(), {"y": y}
+    twins = TABLE[["selfLR", "age", "born"]]
+    yield "collinear", ordlib.ProportionalOdds().fit(twins, y), twins, {"y": y}
+    yield "binary", ordlib.SmoothHingeClassifier().fit(X, TABLE["vote"]), X, {"y": TABLE["vote"]}
     process = ordlib.GaussianProcessOrdinal(kernel=RBF(3.0), optimize=False, scale=0.5)
-    yield "process", process.fit(X[:60], y[:60]), X[:60], (y[:60],)
-    yield "formula", ordlib.fit_formula("PID ~ bs(age, df=4) + vote + C(n)", TABLE), TABLE, (y,)
-    yield "dot", ordlib.fit_formula("PID ~ .", FEW, weights="n"), FEW, (y, FEW["n"])
+    yield "process", process.fit(X[:30], y[:30]), X[:30], {"y": y[:30]}
+    yield "formula", fit_formula("PID ~ bs(age, df=4) + vote + C(n)", TABLE), TABLE, {"y": y}
+    yield "coded", fit_formula("PID ~ selfLR + site", TABLE), TABLE, {"y": y}
+    counted = {"y": y, "sample_weight": FEW["n"]}
+    yield "dot", fit_formula("PID ~ .", FEW, weights="n"), FEW, counted
+
+
+def second_format():
+    yield from first_format()
+    yield "offset", ordlib.ProportionalOdds().fit(X, y, offset=SHIFT), X, {"y": y, "offset": SHIFT}
+    yield "own link", ordlib.CumulativeLink(link=stats.t(4)).fit(X, y), X, {"y": y}
+    yield "own loss", ordlib.AllThreshold(loss=ordlib.losses.logistic).fit(X, y), X, {"y": y}
+    process = ordlib.GaussianProcessOrdinal(approximation="ep", optimize=False)
+    yield "propagation", process.fit(X[:30], y[:30]), X[:30], {"y": y[:30]}
+    survey = {"cluster": "town", "strata": "half", "sampling_weights": "n"}
+    formulas = {
+        "penalised": ("PID ~ selfLR + vote", {"alpha": 1.0}),
+        "interaction": ("PID ~ selfLR + vote * educ + offset(age / 100)", {}),
+        "aliased": ("PID ~ selfLR + age + born", {}),
+        "robust": ("PID ~ selfLR + vote", {"robust": True, "weights": "n"}),
+        "survey": ("PID ~ selfLR + vote", survey),
+        "nominal": ("PID ~ selfLR + educ", {"nominal": "educ"}),
+        "scale": ("PID ~ selfLR + vote", {"scale": "educ", "link": "probit"}),
+        "mixed": ("PID ~ selfLR + (1 | town)", {"n_nodes": 5}),
+        "nested": ("PID ~ selfLR + (1 | town/n)", {}),
+    }
+    for name, (formula, options) in formulas.items():
+        yield name, fit_formula(formula, TABLE, **options), TABLE, {"y": y}
+
+
+FORMATS = {1: first_format, 2: second_format}
+
+
+def questions(model, rows, given):
+    few = {"offset": given["offset"][:5]} if "offset" in given else {}
+    labelled = {name: value for name, value in given.items() if name != "offset"}
+    weights = {"sample_weight": given.get("sample_weight")}
+    column = model.feature_names_in_[0] if hasattr(model, "feature_names_in_") else 0
+    asked = {
+        "predict": lambda: model.predict(rows[:5], **few),
+        "predict_latent": lambda: model.predict_latent(rows[:5], **few),
+        "predict_proba": lambda: model.predict_proba(rows[:5], **few),
+        "score": lambda: model.score(rows, **given),
+        "log loss": lambda: metrics.neg_log_loss(model, rows, **labelled),
+        "coefficients": lambda: model.summary().coefficients,
+        "thresholds": lambda: model.summary().thresholds,
+        "criteria": lambda: [model.summary().aic, model.summary().bic],
+        "null_test": lambda: model.summary().null_test or [],
+        "standard_errors": lambda: model.standard_errors(),
+        "covariance": lambda: model.covariance(),
+        "design_matrix": lambda: model.design_matrix(rows[:5]),
+        "complete_rows": lambda: len(model.complete_rows(rows)),
+        "random_effects": lambda: model.random_effects_["town"],
+        "odds_ratios": lambda: inference.odds_ratios(model),
+        "contrast": lambda: inference.contrast(model, rows[:1], rows[1:2]),
+        "predicted": lambda: inference.predicted_probabilities(model, rows[:2]),
+        "adjusted": lambda: inference.adjusted_predictions(
+            model, rows, {column: [np.median(pd.DataFrame(rows)[column])]}, **weights
+        ),
+        "marginal_effects": lambda: inference.marginal_effects(model, rows, **weights),
+    }
+    refitting = "term_tests parallel_tests profile_intervals brant_test coefficients_by_cut"
+    for name in refitting.split():
+        asked[name] = lambda name=name: getattr(inference, name)(model, rows, **labelled)
+    return asked
+
+
+def answers(model, rows, given):
+    """As plain arrays. A question that the model refuses, or the release lacks, is left out."""
+    found = {}
+    for name, question in questions(model, rows, given).items():
+        try:
+            answer = question()
+        except (AttributeError, ValueError):
+            continue
+        is_table = isinstance(answer, pd.DataFrame)
+        found[name] = np.asarray(answer.select_dtypes("number") if is_table else answer)
+    return found
+
+
+def versions():
+    return {name: metadata.version(name) for name in PACKAGES}
+
+
+def path(number):
+    """Each set of pins has files of its own."""
+    return Path(__file__).with_name(f"format{number}-{'-'.join(versions().values())}.pickle")
 
 
 if __name__ == "__main__":
-    stored = {}
-    for name, model, rows, _ in fits():
-        answers = {"predict": model.predict(rows), "repr": repr(model)}
-        if hasattr(model, "predict_proba"):
-            answers["predict_proba"] = model.predict_proba(rows[:5])
-        if name in ("odds", "probit", "held", "formula"):
-            answers["summary"] = model.summary()
-            answers["intervals"] = inference.predicted_probabilities(model, rows[:2]).to_numpy()
-        stored[name] = model, answers
-    packages = ("formulaic", "numpy", "pandas", "scikit-learn")
-    with open(sys.argv[1], "wb") as file:
-        pickle.dump({name: metadata.version(name) for name in packages}, file)
-        pickle.dump(stored, file)
+    warnings.simplefilter("ignore", ordlib.OrdlibWarning)
+    number = int(sys.argv[1])
+    cases = list(FORMATS[number]())
+    models = {name: model for name, model, _, _ in cases}
+    smaller = fit_formula("PID ~ selfLR", TABLE)
+    stored = {
+        "models": models,
+        "answers": {name: answers(*case) for name, *case in cases},
+        "summary": models["formula"].summary(),
+        "printed": repr(models["formula"].summary()),
+        "ratio test": inference.likelihood_ratio_test(smaller, models["coded"]),
+    }
+    path(number).write_bytes(pickle.dumps(stored))
