@@ -174,3 +174,22 @@ def test_the_size_limit():
     rows = np.arange(24_000)
     with pytest.raises(ValueError, match="limit of 5,000"):
         fit_formula("y ~ (1 | a) + (1 | b)", {"a": rows % 6000, "b": rows // 4, "y": rows % 7})
+
+
+def test_the_variances_of_two_factors_add_over_the_population():
+    model = fit_formula("y ~ PROD + (1 | PRODID) + (1 | RESP)", SOUP, link="probit")
+    spread = np.sqrt(1 + (model.random_sd_**2).sum())
+    expected = np.diff(stats.norm.cdf(model.thresholds_ / spread), prepend=0, append=1)
+    found = inference.predicted_probabilities(model, {"PROD": "Ref"})["estimate"]
+    assert_allclose(found, expected, rtol=1e-7)
+
+
+def test_batches_keep_each_group_whole():
+    rng, group = np.random.default_rng(0), np.arange(300).repeat(30)
+    y = np.digitize(rng.normal(size=300)[group] + rng.logistic(size=9000), [-1, 1])
+    model = fit_formula("y ~ (1 | g)", {"g": group, "y": y})
+    u = np.linspace(-8, 8, 801)
+    below = special.expit(model.thresholds_ - model.random_sd_["g"] * u[:, None])
+    logs = pd.crosstab(group, y).to_numpy() @ np.log(np.diff(below, prepend=0, append=1)).T
+    exact = np.log(integrate.simpson(np.exp(logs) * stats.norm.pdf(u), x=u)).sum()
+    assert_allclose(model.loglik_, exact, atol=1e-5)

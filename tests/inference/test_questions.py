@@ -229,3 +229,18 @@ def test_latex_escapes_text_and_formats_p_values():
     text = fit_formula("y ~ g + age", rows).summary().to_latex()
     assert r"g{[}m\_1 \& 5\% \$\textbackslash{}x\{{]} & $0.1" in text
     assert r"\times 10^{-7}$" in text and "$<0.001$" in text and "e-" not in text.split("bottom")[0]
+
+
+def test_the_mean_of_words_counts_ranks_from_one():
+    rows = WINE.assign(y=pd.Categorical.from_codes(WINE["y"] - 1, list("edcba"), ordered=True))
+    model = fit_formula("y ~ temp", rows)
+    found = inference.adjusted_predictions(model, rows, "temp", what="mean")["estimate"]
+    assert_allclose(found, model.predict_proba({"temp": found.index}) @ [1, 2, 3, 4, 5])
+
+
+def test_an_effect_through_a_square_is_weighted():
+    rows = WVS.assign(n=1 + 9 * (WVS["age"] > 60))
+    model = fit_formula("y ~ age + I(age**2)", rows, weights="n")
+    up, down = (model.predict_proba(rows.assign(age=rows["age"] + h)) for h in (0.01, -0.01))
+    expected = np.average((up - down) / 0.02, axis=0, weights=rows["n"])
+    assert_allclose(inference.marginal_effects(model, rows)["estimate"], expected, rtol=1e-5)

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 import ordlib
 from ordlib import fit_formula, inference
-from tests.helpers import assert_matches_r, fault
+from tests.helpers import R, assert_matches_r, fault
 from tests.reference.inference.tables import table
 
 KOCH, CES = table("koch"), table("ces")
@@ -155,3 +155,11 @@ def test_clustered_intervals_cover_where_plain_ones_do_not():
         covered.append([abs(fit.coef_[0] - 0.5) < 1.96 * fit.standard_errors()[0] for fit in fits])
     clustered, plain = np.mean(covered, axis=0)
     assert abs(clustered - 0.95) < 0.038 and plain < 0.8  # three Monte Carlo errors
+
+
+def test_collinear_columns_get_no_robust_error():
+    with pytest.warns(ordlib.CollinearityWarning):
+        model = fit_formula("y ~ trt + day + I(2 * day)", KOCH, robust=True)
+    errors = model.standard_errors()
+    assert np.isnan(errors[1:3]).all()
+    assert_allclose(errors[0], R["robust"]["std_error"][0], rtol=1e-5)

@@ -202,3 +202,18 @@ def test_refusals(options, cause):
 def test_the_size_limit():
     with pytest.raises(ValueError, match="limit of 2,000"):
         fit_formula("y ~ 1", WVS.assign(y=WVS.index), nominal="age")
+
+
+def test_a_redundant_nominal_column_adds_nothing_to_the_aic():
+    with pytest.warns(ordlib.CollinearityWarning):
+        model = fit_formula("y ~ gender", WVS, nominal="age + I(2 * age)")
+    assert_allclose(model.summary().aic, 2 * 5 - 2 * model.loglik_)
+
+
+def test_the_rule_holds_where_sigma_varies():
+    model = fit_formula("y ~ age + country", WVS, scale="country")
+    shares = model.predict_proba(WVS)
+    median, mode = 1 + (shares.cumsum(1) >= 0.5).argmax(1), 1 + shares.argmax(1)
+    assert (median != mode).any()
+    assert_allclose(model.score(WVS), -np.abs(median - WVS["y"]).mean())
+    assert (model.set_params(rule="mode").predict(WVS) == mode).all()

@@ -87,3 +87,10 @@ def test_progress_is_shown_when_asked(approximation, inner, capsys):
     assert model.fit(X, y) and not capsys.readouterr().out
     model.set_params(verbose=True).fit(X, y)
     assert inner in (printed := capsys.readouterr().out) and "trial 2" in printed
+
+
+def test_separable_labels_with_little_noise_settle():
+    x = np.linspace(-3, 3, 60)[:, None]
+    labels = np.digitize(x[:, 0], [-1.5, 0, 1.5])
+    model = held(0.01).fit(x, labels)
+    assert model.converged_ and (model.predict(x) == labels).all()

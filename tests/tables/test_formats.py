@@ -153,3 +153,12 @@ def test_a_damaged_file_and_an_absent_extra_are_named(read, monkeypatch, start, 
 def test_ordlib_imports_without_the_extra():
     code = "import sys; sys.modules.update(pyarrow=None, pyreadstat=None); import ordlib"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_scale_labelled_at_its_ends_and_middle_keeps_its_order(tmp_path):
+    labels = {"y": {1: "low", 3: "mid", 5: "high"}}
+    scale = pd.DataFrame({"y": [5, 2, 3, 4, 1]})
+    scale.to_stata(tmp_path / "t.dta", write_index=False, value_labels=labels)
+    with pytest.warns(OrdlibWarning, match="no label for 2, 4"):
+        found = read_table(tmp_path / "t.dta")["y"]
+    assert found.cat.categories.tolist() == ["low", "2", "mid", "4", "high"]
