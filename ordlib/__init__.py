@@ -1,6 +1,6 @@
 """Exact ordinal regression: an executable companion to two notes by Jason Rennie."""
 
-from ordlib import datasets, inference, losses, metrics
+from ordlib import _legacy, datasets, inference, losses, metrics
 from ordlib.exceptions import (
     CollinearityWarning,
     ConvergenceWarning,
@@ -9,12 +9,12 @@ from ordlib.exceptions import (
     OrdlibWarning,
     SeparationWarning,
 )
-from ordlib.models.from_table import fit_formula
 from ordlib.models.gaussian_process import GaussianProcessOrdinal
 from ordlib.models.kernel import KernelOrdinal
 from ordlib.models.likelihoods import CumulativeLink, ProportionalOdds
 from ordlib.models.threshold_losses import AllThreshold, ImmediateThreshold, SmoothHingeClassifier
-from ordlib.tables import read_table
+from ordlib.study.from_table import fit_formula
+from ordlib.study.tables import read_table
 
 __all__ = [
     "AllThreshold",
@@ -37,3 +37,6 @@ __all__ = [
     "metrics",
     "read_table",
 ]
+
+_legacy.install()
+__getattr__ = _legacy.submodules_of(__name__)

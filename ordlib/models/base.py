@@ -17,8 +17,8 @@ from ordlib.fitting.stopping import Stopping
 from ordlib.inputs import features
 from ordlib.inputs.frames import Observations, as_pandas
 from ordlib.inputs.labels import encode, read_labels
-from ordlib.models.result import for_all_levels, for_all_thresholds
 from ordlib.models.scoring import mean_absolute_error, warn_if_caller_sorts
+from ordlib.study.result import for_all_levels, for_all_thresholds
 
 MAX_PROBABILITIES = 500_000_000
 

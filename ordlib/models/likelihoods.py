@@ -14,8 +14,8 @@ from ordlib.fitting.rows import Rows, dense
 from ordlib.inputs.features import number
 from ordlib.losses.custom import as_link
 from ordlib.models.linear import LinearModel
-from ordlib.models.result import Result, cut_names
 from ordlib.models.trouble import LOCAL, not_convex
+from ordlib.study.result import Result, cut_names
 
 MAX_COVARIANCE_SIZE = 10_000
 

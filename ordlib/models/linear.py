@@ -12,15 +12,15 @@ from ordlib.exceptions import CollinearityWarning
 from ordlib.fitting.covariance import moves_along
 from ordlib.fitting.linear import LinearFit, Problem, fit_linear
 from ordlib.fitting.rows import Rows, dense
-from ordlib.fitting.varying import Varying
 from ordlib.inputs import features
 from ordlib.inputs.frames import as_pandas, select
-from ordlib.inputs.roles import Term
 from ordlib.models.base import OrdinalModel, Training
-from ordlib.models.result import Result
 from ordlib.models.scoring import mean_absolute_error
 from ordlib.models.summary import Summary
 from ordlib.models.trouble import describe
+from ordlib.study.fitting.varying import Varying
+from ordlib.study.formulas.roles import Term
+from ordlib.study.result import Result
 
 
 class LinearModel(OrdinalModel):

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ordlib.models.result import Result, cut_names
 from ordlib.models.wald import wald_table, wald_test
+from ordlib.study.result import Result, cut_names
 
 _MOST_ROWS = 60
 _TEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}

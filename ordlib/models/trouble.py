@@ -17,7 +17,7 @@ from ordlib.fitting.linear import LinearFit
 from ordlib.fitting.rows import Rows
 from ordlib.fitting.stopping import Stop
 from ordlib.losses.edges import Loss
-from ordlib.models.result import Result
+from ordlib.study.result import Result
 
 _RUNAWAY = 2.0  # the range of log σ from which an unidentified σ is heading for 0
 LOCAL = (

@@ -5,8 +5,8 @@ The rest are the notebooks' chores, which keep one colour for each model.
 """
 
 from ordlib.plots.canvas import color, curves, panels, regions, segments
-from ordlib.plots.fits import calibration, probabilities, scores
-from ordlib.plots.forests import odds_ratios, proportional_odds
+from ordlib.study.plots.fits import calibration, probabilities, scores
+from ordlib.study.plots.forests import odds_ratios, proportional_odds
 
 __all__ = [
     "calibration",

@@ -8,10 +8,10 @@ from scipy import integrate, special, stats
 
 import ordlib
 from ordlib import checks, fit_formula, inference
-from ordlib.fitting.mixed.evidence import Evidence
-from ordlib.fitting.mixed.precision import Groups
 from ordlib.fitting.rows import Block
 from ordlib.losses.links import LINKS
+from ordlib.study.fitting.mixed.evidence import Evidence
+from ordlib.study.fitting.mixed.precision import Groups
 from tests.helpers import R, assert_matches_r, draw
 from tests.reference.inference.tables import table
 

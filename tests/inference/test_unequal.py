@@ -12,8 +12,8 @@ import ordlib
 from ordlib import checks, fit_formula, inference
 from ordlib.fitting.objective import Objective
 from ordlib.fitting.rows import Rows
-from ordlib.fitting.varying import Varying
 from ordlib.losses.links import LINKS
+from ordlib.study.fitting.varying import Varying
 from tests.helpers import R, assert_matches_r, draw, numerical_errors
 from tests.reference.inference.tables import table
 

@@ -83,7 +83,9 @@ def test_a_faulty_loss_is_named(loss, cause):
 
 
 @pytest.mark.parametrize(
-    "model", [AllThreshold(loss=sigmoid), CumulativeLink(link=stats.t(4, 3, 0.01))], ids=str
+    "model",
+    [AllThreshold(loss=sigmoid), CumulativeLink(link=stats.t(4, 3, 0.01))],
+    ids=lambda case: str(case).split(" at 0x")[0],
 )
 def test_a_local_optimum_is_called_local(model):
     with pytest.warns(ordlib.OrdlibWarning, match="not convex.*local"):

@@ -14,7 +14,7 @@ import pyreadstat
 import pytest
 
 from ordlib import OrdlibWarning, fit_formula, read_table
-from ordlib.tables import formats
+from ordlib.study.tables import formats
 from tests.helpers import REFERENCE
 
 STATA = REFERENCE / "faults" / "stata_file.dta"

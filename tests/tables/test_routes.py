@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from ordlib.tables import quick
+from ordlib.study.tables import quick
 
 RNG = np.random.default_rng(0)
 LONG = pd.DataFrame(

@@ -1,0 +1,1 @@
+"""Unequal odds, robust errors and random intercepts. Arrays in, arrays out."""

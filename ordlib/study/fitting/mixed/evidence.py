@@ -1,0 +1,118 @@
+"""The likelihood with the random intercepts integrated out, and its exact gradient.
+
+An intercept is sd·v with v standard normal, so that sd = 0 is no special case. The energy h(v) is
+the summed loss plus ‖v‖²/2. Laplace's approximation to minus the log evidence is h at its mode
+plus ½ log det H, as for the Gaussian process. With one factor the integral splits by group, and
+Gauss–Hermite nodes, centred and scaled by the same mode and curvature, refine it (Liu and Pierce).
+"""
+
+import numpy as np
+from scipy import special
+
+from ordlib._common import Array
+from ordlib.fitting.predictor import by_threshold
+from ordlib.fitting.rows import Block
+from ordlib.losses.edges import SegmentTerms, segment
+from ordlib.losses.links import Link
+from ordlib.study.fitting.mixed.precision import Groups, Precision
+
+_MOST_STEPS = 200
+_EXACT = 1e-20  # decrement per intercept; the evidence is not flat at the mode
+_CLOSE = 1e-9  # of the energy; nearer than this, rounding would mislead a line search
+_STALE = 0.1  # an old H is kept while each step shrinks the decrement by this much
+
+
+class Evidence:
+    """Minus the log evidence, as a function of (w, sd, θ). Each mode starts the next search."""
+
+    def __init__(self, data: Block, link: Link, groups: Groups, n_nodes: int) -> None:
+        self.data, self.link, self.groups, self.weight = data, link, groups, data.weights()
+        self.nodes, masses = special.roots_hermitenorm(n_nodes)
+        self.log_masses = np.log(masses / masses.sum()) + self.nodes**2 / 2
+        self.mode, self.variance = np.zeros((2, groups.starts[-1]))
+        self.precision: Precision | None = None
+
+    def __call__(self, point: Array) -> tuple[float, Array]:
+        (X, level, _, _), groups, weight = self.data, self.groups, self.weight
+        w, sd, theta = np.split(point, np.cumsum([X.shape[1], len(groups.sizes)]))
+        z = self.data.scores(w)
+        if np.any(np.diff(theta) <= 0) or not self._find_mode(z, sd, theta):
+            return np.inf, np.zeros(len(point))
+        at = segment(z + groups.gather(self.mode, sd), level, theta)
+        terms = self.link.terms(at)
+        self.precision = Precision(groups, sd, weight * np.maximum(terms.dzz, 0))
+        covariances = self.precision.covariances()
+        self.variance[groups.places] = np.diagonal(covariances).T
+        with_score = sd @ covariances  # of each of a row's v with its score
+
+        # First with the mode and H held: the energy, and the slopes in z, lower, upper and sd.
+        if len(self.nodes) > 1:
+            energy, slopes, by_mode, stretch = self._quadrature(z, sd, theta)
+            with_score = with_score * stretch
+        else:
+            energy = weight @ terms.value + self.mode @ self.mode / 2
+            slopes, by_mode = self._slopes(terms, self.mode), np.zeros(len(self.mode))
+        # H moves with each row's curvature, which moves with the parameters and with the mode.
+        lower, upper = np.multiply(self.link.curvature_slopes(at, terms), sd @ with_score / 2)
+        carried = self.precision.solve(by_mode - groups.scatter(weight * (lower + upper), sd))
+        moved = groups.gather(carried, sd)
+        lower, upper = lower + moved * terms.spring_lower, upper + moved * terms.spring_upper
+        dz = -lower - upper
+        d_sd = dz * self.mode[groups.places] + terms.dzz * with_score
+        d_sd -= terms.dz * carried[groups.places]
+        dz, lower, upper, *d_sd = weight * (slopes + np.vstack([dz, lower, upper, d_sd]))
+        gradient = dz @ X, np.sum(d_sd, axis=1), by_threshold(lower, upper, level, len(theta))
+        return energy + self.precision.half_log_det, np.concatenate(gradient)
+
+    def _terms(self, z: Array, sd: Array, theta: Array, v: Array) -> SegmentTerms:
+        return self.link.terms(segment(z + self.groups.gather(v, sd), self.data.level, theta))
+
+    def _slopes(self, terms: SegmentTerms, v: Array) -> Array:
+        return np.vstack([terms.dz, terms.d_lower, terms.d_upper, terms.dz * v[self.groups.places]])
+
+    def _find_mode(self, z: Array, sd: Array, theta: Array) -> bool:
+        """Newton's method, which factors H again only when the last one has stopped serving."""
+
+        def energy(v: Array) -> tuple[float, SegmentTerms]:
+            terms = self._terms(z, sd, theta, v)
+            return self.weight @ terms.value + v @ v / 2, terms
+
+        v, precision, previous = self.mode, self.precision, np.inf
+        value, terms = energy(v)
+        for _ in range(_MOST_STEPS if np.isfinite(value) else 0):
+            if precision is None or len(sd) == 1:
+                precision = Precision(self.groups, sd, self.weight * np.maximum(terms.dzz, 0))
+            slope = v + self.groups.scatter(self.weight * terms.dz, sd)
+            step = -precision.solve(slope)
+            decrement, length = -slope @ step, 1.0
+            if decrement < _EXACT * self.weight.sum():
+                self.mode = v + step
+                return True
+            trial, terms = energy(v + step)
+            while not (trial < value or decrement < _CLOSE * value) and length > 1e-9:
+                length /= 2
+                trial, terms = energy(v + length * step)
+            if length < 1 or decrement > _STALE * previous:
+                precision = None
+            v, value, previous = v + length * step, trial, decrement
+        return False
+
+    def _quadrature(self, z: Array, sd: Array, theta: Array) -> tuple[float, Array, Array, Array]:
+        """The energy and slopes averaged over the nodes, and what moving the nodes adds to them."""
+        assert self.precision is not None
+        group, width = self.groups.places[0], 1 / np.sqrt(self.precision.diagonal)
+        log_total, slopes = np.full(len(width), -np.inf), np.zeros((4, len(z)))
+        by_mode, by_width = np.zeros((2, len(width)))
+        for i in np.argsort(abs(self.nodes)):  # from the middle, where the mass is never 0
+            v = self.mode + self.nodes[i] * width
+            terms = self._terms(z, sd, theta, v)
+            log_mass = self.log_masses[i] - np.bincount(group, self.weight * terms.value) - v**2 / 2
+            # Running means, so that no node's terms need be kept.
+            log_total = np.logaddexp(log_total, log_mass)
+            share = np.exp(log_mass - log_total)
+            here = np.where(share[group] > 0, self._slopes(terms, v), 0)
+            pull = v + self.groups.scatter(self.weight * here[0], sd)
+            slopes += share[group] * (here - slopes)
+            by_mode += share * (pull - by_mode)
+            by_width += share * (pull * self.nodes[i] - by_width)
+        return -log_total.sum(), slopes, by_mode, (1 - width * by_width)[group]

@@ -1,0 +1,173 @@
+"""Maximise the evidence of random intercepts, from the plain fit."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, optimize
+
+from ordlib._common import Array
+from ordlib.fitting.covariance import Covariance
+from ordlib.fitting.linear import LinearFit, Problem, fit_linear
+from ordlib.fitting.predictor import SharedThresholds
+from ordlib.fitting.rows import Block, Rows
+from ordlib.fitting.stopping import Stop, Stopping
+from ordlib.losses.edges import segment
+from ordlib.losses.links import Link
+from ordlib.study.fitting.mixed.evidence import Evidence
+from ordlib.study.fitting.mixed.precision import Groups
+
+MAX_PARAMETERS = 500
+MAX_OTHER_GROUPS = 5_000
+_FIRST_SD = 0.7
+_CACHED_ROWS = 2**13
+_NEAR = 1e-8  # the decrement from which one Newton step finishes
+_NUDGE = 1e-4  # of a forward difference, in about standard errors
+_NO_GAIN = 1e-7  # in the log-likelihood, from a standard deviation that is really 0
+
+
+class Intercepts(NamedTuple):
+    """Of one factor's groups: the posterior's mode and standard deviation."""
+
+    estimate: Array
+    std_error: Array
+
+
+@np.errstate(all="ignore")
+def fit_mixed(
+    rows: Rows, link: Link, k: int, codes: list[Array], n_nodes: int, stopping: Stopping
+) -> tuple[LinearFit, list[Intercepts]]:
+    """The fit's coefficients are w, and then a standard deviation for each factor."""
+    sizes = np.array([code.max() + 1 for code in codes])
+    _check_size(rows.n_features + k, sizes)
+    plain = fit_linear(rows, Problem(link, SharedThresholds(k)), stopping)
+    d, active = rows.n_features, np.argsort(-sizes, kind="stable")
+    data, fit, intercepts = rows.block(), plain, [Intercepts(*np.zeros((2, n))) for n in sizes]
+    while active.size and plain.covariance is not None:
+        factors = [codes[f] for f in active]
+        parts = _independent_parts(data, link, factors, n_nodes)
+        basis = _whitening(data, link, factors, plain)
+        fit, vanishing = _maximum(partial(_total, parts), basis, plain, stopping)
+        if not vanishing.any():
+            found = np.hstack([[part.mode, part.variance] for part in parts])
+            by_factor = np.split(found, sizes[active].cumsum()[:-1], axis=1)
+            for f, sd, (mode, variance) in zip(active, fit.coef[d:], by_factor):
+                intercepts[f] = Intercepts(sd * mode, abs(sd) * np.sqrt(variance))
+            break
+        fit, active = plain, active[~vanishing]
+
+    # Back to the user's order of factors, with positive signs, and 0 for those left out.
+    fitted = [*range(d), *(d + active)[: len(fit.coef) - d], *range(-k, 0)]
+    place = np.eye(d + len(sizes) + k)[:, fitted]
+    place[:, d:-k] *= np.sign(fit.coef[d:])
+    covariance = fit.covariance and fit.covariance._replace(
+        factor=place @ fit.covariance.factor, flat=place @ fit.covariance.flat
+    )
+    coef, n_parameters = place[:-k, :-k] @ fit.coef, plain.n_parameters + len(sizes)
+    return fit._replace(coef=coef, covariance=covariance, n_parameters=n_parameters), intercepts
+
+
+def _independent_parts(data: Block, link: Link, codes: list[Array], n_nodes: int) -> list[Evidence]:
+    """One factor's evidence is a sum over its groups, taken in batches that stay in cache."""
+    if len(codes) > 1:
+        return [Evidence(data, link, Groups(codes), n_nodes)]
+    order = np.argsort(codes[0], kind="stable")
+    group = codes[0][order]
+    starts = np.unique(np.searchsorted(group, group[::_CACHED_ROWS]))
+    parts = []
+    for start, stop in pairwise([*starts, len(group)]):
+        block = Block._make(None if part is None else part[order[start:stop]] for part in data)
+        parts.append(Evidence(block, link, Groups([group[start:stop] - group[start]]), n_nodes))
+    return parts
+
+
+def _total(parts: list[Evidence], point: Array) -> tuple[float, Array]:
+    values, gradients = zip(*(part(point) for part in parts))
+    return sum(values), np.sum(gradients, axis=0)
+
+
+def _check_size(n_parameters: int, sizes: Array) -> None:
+    if n_parameters > MAX_PARAMETERS:
+        raise ValueError(
+            f"There are {n_parameters:,} columns and thresholds, and the limit with random "
+            f"intercepts is {MAX_PARAMETERS}. Merge neighbouring levels, or use cluster=."
+        )
+    if (others := sizes.sum() - sizes.max()) > MAX_OTHER_GROUPS:
+        raise ValueError(
+            f"The factors besides the largest have {others:,} groups, past the limit of "
+            f"{MAX_OTHER_GROUPS:,}. Leave out a factor, or fit the rows of fewer groups."
+        )
+
+
+def _maximum(
+    evidence: Callable[[Array], tuple[float, Array]],
+    basis: Array,
+    plain: LinearFit,
+    stopping: Stopping,
+) -> tuple[LinearFit, Array]:
+    """BFGS, then a Newton step with the differenced gradient. Also says which sd's are 0."""
+    assert plain.covariance is not None
+    d, k = len(plain.coef), len(plain.thresholds)
+    n_factors = len(basis) - d - k
+    point = np.concatenate([plain.coef, np.full(n_factors, _FIRST_SD), plain.thresholds])
+    value, gradient = evidence(point)
+    inverse = optimize.BFGS(exception_strategy="skip_update", init_scale=1.0)
+    inverse.initialize(basis.shape[1], "inv_hess")
+    stop = Stop.MAX_ITER
+    for n_iter in range(1, stopping.max_iter + 1):
+        step = -inverse.dot(gradient @ basis)
+        decrement = -gradient @ basis @ step
+        stopping.report(f"step {n_iter}: log-likelihood {-value:.10g}, decrement {decrement:.1e}")
+        if decrement < max(_NEAR, 1e-13 * value):
+            stop = Stop.SETTLED
+            break
+        for length in 0.3 ** np.arange(20):
+            new_value, new_gradient = evidence(point + basis @ (length * step))
+            if new_value < value - 1e-4 * length * decrement:
+                break
+        else:
+            stop = Stop.STUCK
+            break
+        inverse.update(length * step, (new_gradient - gradient) @ basis)
+        point, value, gradient = point + basis @ (length * step), new_value, new_gradient
+
+    nudged = [evidence(point + _NUDGE * direction)[1] - gradient for direction in basis.T]
+    hessian = np.array(nudged) @ basis / _NUDGE
+    curvatures, directions = np.linalg.eigh((hessian + hessian.T) / 2)
+    covariance = None
+    if stop.converged and curvatures[0] > 0:
+        factor = basis @ directions / np.sqrt(curvatures)
+        point = point - factor @ (gradient @ factor)
+        flat = np.insert(plain.covariance.flat, [d] * n_factors, 0, axis=0)
+        covariance = Covariance(factor, np.zeros((2, k)), flat)
+    vanishing = np.zeros(n_factors, dtype=bool)
+    for f in np.flatnonzero(abs(point[d:-k]) < _FIRST_SD / 10):
+        without = np.where(np.arange(len(point)) == d + f, 0, point)
+        vanishing[f] = evidence(without)[0] < value + _NO_GAIN + 1e-13 * value
+    fit = plain._replace(
+        coef=point[:-k],
+        thresholds=point[-k:],
+        objective=evidence(point)[0],
+        n_iter=n_iter,
+        stop=stop,
+        converged=covariance is not None and plain.converged,
+        covariance=covariance,
+    )
+    return fit, vanishing
+
+
+def _whitening(data: Block, link: Link, codes: list[Array], plain: LinearFit) -> Array:
+    """Directions of about one standard error. They leave out what the plain fit finds flat."""
+    assert plain.covariance is not None
+    d, k = len(plain.coef), len(plain.thresholds)
+    chain = np.linalg.cholesky(plain.covariance.chain_times(np.eye(k)))
+    fixed = np.hstack([plain.covariance.factor, np.pad(chain, ((d, 0), (0, 0)))])
+    # What a normal model's group, whose rows have this much curvature, tells about its sd.
+    at = segment(data.scores(plain.coef), data.level, plain.thresholds)
+    curvature = data.weights() * link.terms(at).dzz
+    totals = [np.bincount(code, curvature) for code in codes]
+    information = [2 * ((_FIRST_SD * t / (1 + _FIRST_SD**2 * t)) ** 2).sum() for t in totals]
+    basis = linalg.block_diag(fixed, np.diag(1 / np.sqrt(information)))
+    return basis[[*range(d), *range(d + k, len(basis)), *range(d, d + k)]]

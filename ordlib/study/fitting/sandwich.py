@@ -1,0 +1,67 @@
+"""Robust, clustered and survey errors, which are all one sandwich H⁻¹MH⁻¹ (Binder 1983)."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+
+from ordlib._common import Array, Matrix
+from ordlib.fitting.covariance import Covariance
+from ordlib.fitting.predictor import at_thresholds
+from ordlib.fitting.rows import Rows, dense
+from ordlib.losses.links import Link
+from ordlib.study.fitting.varying import Varying
+
+MAX_LEVELS = 5_000
+
+
+class Survey(NamedTuple):
+    """Which rows were drawn together, and from where."""
+
+    sums: Matrix  # clusters by rows: what each row's score counts in its cluster's total
+    copies: Array  # of each cluster
+    stratum: Array  # of each cluster, from 0
+
+
+def sandwich(
+    model_based: Covariance, rows: Rows, link: Link, predictor: Varying, point: Array, by: Survey
+) -> Covariance:
+    """M is the scatter of the clusters' scores about their stratum's mean, times G/(G − 1)."""
+    factor, d, k = model_based.factor, predictor.n_shared, predictor.n_thresholds
+    # H⁻¹s is F(Fᵀs) plus the chain times the score in θ. M is formed for those two parts, since
+    # Fᵀs is well conditioned even where the user's columns are not.
+    whitened, in_thresholds = [], []
+    for block in rows.blocks():
+        slopes = predictor.row_slopes(link, point, block)
+        own = at_thresholds(slopes.lower, slopes.upper, block.level, k).T[:, 1:-1]
+        in_w = slopes.dz[:, None] * block.X[:, :d] @ factor[:d]
+        whitened.append(in_w + slopes.others @ factor[d:-k] + own @ factor[-k:])
+        in_thresholds.append(own)
+    parts = by.sums @ np.vstack(whitened), by.sums @ sparse.vstack(in_thresholds, format="csr")
+
+    size = np.bincount(by.stratum, by.copies)
+    weighting = sparse.diags_array(by.copies * (size / (size - 1))[by.stratum])
+    clusters = np.arange(len(by.stratum))
+    by_stratum = sparse.csr_array(
+        (by.copies / np.sqrt(size - 1)[by.stratum], (by.stratum, clusters))
+    )
+    totals = [by_stratum @ part for part in parts]
+    weighted = [weighting @ part for part in parts]
+    meat = np.block(
+        [
+            [dense(A.T @ B) - dense(a.T @ b) for B, b in zip(weighted, totals)]
+            for A, a in zip(parts, totals)
+        ]
+    )
+    top, bottom = np.split(_root(meat), [factor.shape[1]])
+    robust = factor @ top
+    robust[-k:] += model_based.chain_times(bottom)
+    return Covariance(robust, np.zeros((2, k)), model_based.flat)
+
+
+def _root(matrix: Array) -> Array:
+    """R with RRᵀ equal to the matrix, which few clusters make singular."""
+    size = np.sqrt(np.maximum(matrix.diagonal(), np.finfo(float).tiny))
+    triangle, pivots, rank, _ = lapack.dpstrf(matrix / size / size[:, None], lower=1, tol=1e-12)
+    return size[:, None] * np.tril(triangle[:, :rank])[np.argsort(pivots)]

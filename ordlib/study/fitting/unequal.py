@@ -1,0 +1,100 @@
+"""Fit thresholds and a σ that vary by row, by Newton's method from the plain fit."""
+
+import numpy as np
+from numpy.linalg import LinAlgError
+
+from ordlib._common import Array
+from ordlib.fitting.covariance import Covariance, invert
+from ordlib.fitting.linear import LinearFit, Problem, fit_linear
+from ordlib.fitting.newton import minimize
+from ordlib.fitting.objective import Objective
+from ordlib.fitting.predictor import SharedThresholds
+from ordlib.fitting.rows import Rows
+from ordlib.fitting.stopping import Stopping
+from ordlib.losses.links import Link
+from ordlib.study.fitting.varying import Varying
+
+MAX_CUTS_BY_COLUMNS = 2_000
+_FARTHEST_ORIGIN = 100  # in log σ, from the average row
+
+
+def _check_size(predictor: Varying) -> None:
+    k, q = predictor.n_thresholds, predictor.n_nominal
+    if k * max(q, 1) > MAX_CUTS_BY_COLUMNS or predictor.n_scale > MAX_CUTS_BY_COLUMNS:
+        raise ValueError(
+            f"{k:,} cuts by {q:,} nominal columns, with {predictor.n_scale:,} for σ, is past the "
+            f"limit of {MAX_CUTS_BY_COLUMNS:,}. Merge neighbouring levels, or free fewer terms."
+        )
+
+
+@np.errstate(all="ignore")
+def fit_unequal(
+    rows: Rows, link: Link, predictor: Varying, stopping: Stopping, start: Array | None = None
+) -> LinearFit:
+    """The fit's `dependencies` and `separating` are those of the plain fit to x and u."""
+    _check_size(predictor)
+    X, level, weight, offset = block = rows.block()
+    k, n_linear = predictor.n_thresholds, predictor.n_shared + predictor.n_nominal
+    problem = Problem(link, SharedThresholds(k, scale=predictor.scale))
+    plain = fit_linear(Rows(X[:, :n_linear], level, weight, offset=offset), problem, stopping)
+
+    # Centring s multiplies w, γ and θ by a factor, which an offset or a held value cannot share.
+    share = block.weights() / rows.total_weight
+    centre = share @ X
+    if offset is not None or start is not None:
+        centre[n_linear:] = 0
+    if start is None:
+        coef = np.append(plain.coef, np.zeros(predictor.n_scale))[predictor.column_of]
+        start = np.append(coef, plain.thresholds)
+    shift = _threshold_shift(predictor, centre)
+    order = np.argsort(level, kind="stable")
+    weight, offset = (None if part is None else part[order] for part in (weight, offset))
+    X = X.take(order, axis=0)
+    X -= centre
+    squares = np.append(
+        np.einsum("n,nj,nj->j", share[order], X, X)[predictor.column_of], np.ones(k)
+    )
+    squares = np.where(squares > 0, squares, 1) / predictor.scale**2
+    objective = Objective(Rows(X, level[order], weight, offset=offset), link, predictor, 0, squares)
+    found = minimize(objective, start - shift @ start, stopping)
+
+    zeta = np.arange(predictor.n_coefficients - predictor.n_scale, predictor.n_coefficients)
+    log_growth = centre[n_linear:] @ found.point[zeta]
+    if abs(log_growth) > _FARTHEST_ORIGIN and found.converged:
+        raise ValueError(
+            "The estimates refer to the σ of a row whose scale columns are 0, and that is so far "
+            "from the data that they would overflow. Write those terms as center(a)."
+        )
+    growth = np.full(len(start), np.exp(np.clip(log_growth, -_FARTHEST_ORIGIN, _FARTHEST_ORIGIN)))
+    growth[zeta] = 1
+    jacobian = growth[:, None] * (np.eye(len(start)) + shift)
+    point = jacobian @ found.point
+    jacobian[:, zeta] += np.outer(point, centre[n_linear:])
+    jacobian[zeta[:, None], zeta] = np.eye(len(zeta))
+    covariance, n_flat = None, 0
+    try:
+        factor, _, flat = invert(found.hessian, objective.metric, lambda steps: jacobian @ steps)
+        covariance, n_flat = Covariance(factor, np.zeros((2, k)), flat), flat.shape[1]
+    except LinAlgError:
+        pass
+    redundant = np.isin(predictor.column_of, [each.column for each in plain.dependencies]).sum()
+    return plain._replace(
+        coef=point[:-k],
+        thresholds=point[-k:],
+        objective=found.value,
+        n_parameters=len(point) - n_flat,
+        n_iter=found.n_iter,
+        stop=found.stop,
+        converged=found.converged and covariance is not None and n_flat <= redundant,
+        covariance=covariance if found.converged else None,
+    )
+
+
+def _threshold_shift(predictor: Varying, centre: Array) -> Array:
+    """The matrix that gives what each θ_k gains when the columns x and u lose their centring."""
+    p, k = predictor.n_coefficients + predictor.n_thresholds, predictor.n_thresholds
+    (x, u, _), (w, gamma, _, theta) = predictor.columns(centre), predictor.split(np.arange(p))
+    shift = np.zeros((p, p))
+    shift[-k:, w] = x
+    shift[theta, gamma] = u[:, None]
+    return shift

@@ -1,0 +1,95 @@
+"""A formula's terms by the part that they play, and their columns side by side."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ordlib._common import Array
+from ordlib.inputs.features import require_finite
+from ordlib.study.formulas import pitfalls
+from ordlib.study.formulas.design import Design, learn
+from ordlib.study.formulas.text import is_offset, parse, variables
+
+
+class Term(NamedTuple):
+    name: str
+    role: str
+    columns: list[int]  # of the whole design
+    factors: frozenset[str]
+    variables: list[str]
+    build: Callable[[pd.DataFrame], Array]
+
+    @property
+    def title(self) -> str:
+        return f"log_scale:{self.name}" if self.role == "scale" else self.name
+
+
+class Roles(dict[str, Design]):
+    """The design of the "shared" terms, then of any "nominal", "scale" and "offset" ones."""
+
+    @classmethod
+    def learn(
+        cls,
+        terms: list[Any],
+        nominal: list[Any],
+        scale: list[Any],
+        table: pd.DataFrame,
+        most: float,
+    ) -> tuple["Roles", Array, list[Warning]]:
+        """Also returns the table's design, and what may have been misread."""
+        # Coded together, so that a term is coded alike whether or not its margins are nominal.
+        location = [*terms, *(term for term in nominal if term not in terms)]
+        doubts = pitfalls.check_columns([*location, *scale], table)
+        whole = learn(location, table, most)
+        offsets = [term for term in whole.terms if is_offset(term)]
+        roles = cls(shared=whole.only(t for t in whole.terms if t not in offsets + nominal))
+        if nominal:
+            roles["nominal"] = whole.only(nominal)
+        if scale:
+            roles["scale"] = learn([*parse("_ ~ 1").terms, *scale], table, most)
+        if offsets:
+            roles["offset"] = whole.only(offsets)
+        matrix, start = roles.build(table), 0
+        for design in roles.values():
+            doubts += pitfalls.check_design(design, table, matrix[:, start:])
+            start += len(design.names)
+        return roles, matrix, doubts
+
+    def width(self, role: str) -> int:
+        return len(self[role].names) if role in self else 0
+
+    @property
+    def names(self) -> list[str]:
+        """Of the columns that have coefficients."""
+        return [name for role, design in self.items() if role != "offset" for name in design.names]
+
+    @property
+    def variables(self) -> list[str]:
+        return list(dict.fromkeys(name for design in self.values() for name in design.variables))
+
+    def build(self, frame: pd.DataFrame) -> Array:
+        parts = [design.build(frame) for design in self.values()]
+        matrix = parts[0] if len(parts) == 1 else np.hstack(parts)
+        require_finite(matrix, [name for design in self.values() for name in design.names])
+        return matrix
+
+    def terms(self) -> Iterator[Term]:
+        start = 0
+        for role, design in self.items():
+            for term, _, columns in design.spec.structure:
+                yield Term(
+                    name=str(term),
+                    role=role,
+                    columns=list(range(start, start + len(columns))),
+                    factors=frozenset(factor.expr for factor in term.factors),
+                    variables=variables([term], design.variables),
+                    build=partial(_build_term, design, term),
+                )
+                start += len(columns)
+
+
+def _build_term(design: Design, term: Any, frame: pd.DataFrame) -> Array:
+    return design.only([term]).build(frame)

@@ -1,0 +1,68 @@
+"""The way in for a table: drop its incomplete rows, and fit a `FormulaModel` to the rest."""
+
+from typing import Any
+
+from ordlib.inputs.frames import as_frame, as_pandas, select, without_missing
+from ordlib.study import options
+from ordlib.study.formulas.text import parse, variables
+from ordlib.study.model import FormulaModel
+
+
+def fit_formula(
+    formula: str,
+    data: Any,
+    *,
+    link: Any = "logit",
+    weights: Any = None,
+    classes: Any = None,
+    alpha: float = 0.0,
+    robust: bool = False,
+    cluster: str | None = None,
+    strata: str | None = None,
+    sampling_weights: str | None = None,
+    nominal: str | None = None,
+    scale: float | str = 1.0,
+    n_nodes: int | None = None,
+) -> FormulaModel:
+    """Fit a `CumulativeLink` to a table, as in ``"rating ~ age + country * gender + (1 | town)"``.
+
+    Rows with missing values are dropped, with a warning. A formula runs as Python, so use only
+    formulas that you trust.
+
+    Args:
+        formula: In formulaic's grammar, with ``offset(a)`` and ``(1 | group)``. The thresholds take
+            the place of the intercept.
+        data: A pandas, polars or Arrow table.
+        link: As in `CumulativeLink`, and so are ``classes`` and ``alpha``.
+        weights: The name of a column that counts the people in each row, or the counts themselves.
+        robust: Whether to use sandwich errors. Each of the next three implies it.
+        cluster: The column that says which rows belong together.
+        strata: The column of a survey's strata.
+        sampling_weights: The column of a survey's weights, of which only the ratios matter.
+        nominal: Terms that get a coefficient at each cut, as ``"country + age"``.
+        scale: σ, or the terms of log σ.
+        n_nodes: Of adaptive quadrature over a random intercept; 1 is Laplace's approximation. The
+            default is 15 for one factor. Several factors always use 1.
+
+    Returns:
+        The fitted `FormulaModel`.
+    """
+    data, weights = as_frame(data), as_pandas(weights)
+    name = getattr(weights, "name", weights)
+    model = FormulaModel(formula, link=link, alpha=alpha, classes=classes, n_nodes=n_nodes)
+    model.set_params(robust=robust, cluster=cluster, strata=strata, nominal=nominal, scale=scale)
+    model.set_params(sampling_weights=sampling_weights)
+    if isinstance(weights, str):
+        model.weights, weights = weights, None
+    model.formula = options.expanded(model, list(data))
+    if isinstance(name, str) and name in data and data[name].equals(weights):
+        model.weights = name
+
+    outcome, terms, groups = parse(model.formula)
+    terms += [term for part in options.extra_terms(model) for term in part]
+    needed = [outcome, *variables(terms, data), *options.named_columns(model)]
+    needed += [name for names in groups.values() for name in names]
+    rows, note = without_missing(data, select(data, needed), None, weights)
+    model.fit(rows.X, sample_weight=rows.weights)
+    model._trouble_ += filter(None, [note])
+    return model

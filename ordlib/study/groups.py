@@ -1,0 +1,104 @@
+"""Columns that group the rows: the factors of random intercepts, and a survey's clusters."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ordlib._common import Array, listing
+from ordlib.exceptions import OrdlibWarning
+from ordlib.fitting.rows import Rows
+from ordlib.inputs.frames import require_complete, select
+from ordlib.study.fitting.sandwich import Survey
+
+_FEW_CLUSTERS = 30
+
+
+def group_labels(frame: pd.DataFrame, names: list[str]) -> pd.Index:
+    table = select(frame, names).astype(object).infer_objects()
+    return pd.MultiIndex.from_frame(table) if len(names) > 1 else pd.Index(table[names[0]])
+
+
+def places_among(known: pd.Index, labels: pd.Index) -> Array:
+    """Each label's position among the groups of the fit, or −1 for a new one."""
+    is_text = [isinstance(next(iter(index.dropna()), None), str) for index in (known, labels)]
+    if is_text[0] != is_text[1] and labels.nlevels == 1 and labels.notna().any():
+        raise ValueError(
+            f"The groups of {known.name!r} are text in one of the fit and X, and numbers in the "
+            "other, so none would be recognised. Convert the column, or drop it."
+        )
+    return known.get_indexer(labels)
+
+
+def _codes(frame: pd.DataFrame, names: list[str]) -> tuple[Array, pd.Index]:
+    require_complete(select(frame, names))
+    codes, labels = group_labels(frame, names).factorize(sort=True)
+    return codes, labels.set_names(names)
+
+
+def random_factors(
+    frame: pd.DataFrame, groups: dict[str, list[str]], rows: Rows
+) -> dict[str, tuple[Array, pd.Index]]:
+    """For each factor, the group of each row that counts, and the groups' labels."""
+    frame = frame if rows.index is None else frame.iloc[rows.index]
+    factors = {name: _codes(frame, columns) for name, columns in groups.items()}
+    for name, (codes, labels) in factors.items():
+        if len(labels) == 1:
+            cause = "only one group, whose intercept cannot be told from the thresholds"
+        elif np.bincount(codes, rows.weight).max() <= 1:
+            cause = "one row in every group, so its intercepts cannot be told from the noise"
+        elif _same_partition(codes, codes * (rows.level.max() + 1) + rows.level):
+            cause = "the same answer throughout every group, so its spread would be infinite"
+        else:
+            continue
+        raise ValueError(f"The factor {name!r} has {cause}. Remove (1 | {name}).")
+    for one, other in combinations(factors, 2):
+        if _same_partition(factors[one][0], factors[other][0]):
+            raise ValueError(f"{one!r} and {other!r} group the rows alike. Keep only one of them.")
+    return factors
+
+
+def _same_partition(one: Array, other: Array) -> bool:
+    both = one * (other.max() + 1) + other
+    return len(pd.unique(one)) == len(pd.unique(other)) == len(pd.unique(both))
+
+
+def survey_design(
+    frame: pd.DataFrame, cluster: str | None, strata: str | None, sampled: bool, rows: Rows
+) -> tuple[Survey, list[Warning]]:
+    """A row with sampling weight 0 was still drawn. One with frequency 0 does not exist."""
+    counted = np.arange(len(rows)) if rows.index is None or not sampled else rows.index
+    frame = frame if sampled or rows.index is None else frame.iloc[rows.index]
+    weight = np.ones(len(rows)) if rows.weight is None else rows.weight
+    stratum, names = _codes(frame, [strata]) if strata else (np.zeros(len(frame), int), None)
+    unit = np.arange(len(frame))
+    if cluster:
+        unit = pd.factorize(stratum * len(frame) + _codes(frame, [cluster])[0])[0]
+    copies, of_unit = np.ones(unit.max() + 1), np.zeros(unit.max() + 1, int)
+    of_unit[unit] = stratum
+    if not (cluster or sampled):
+        copies, weight = weight, copies
+    size = np.bincount(of_unit, copies)
+    if size.min() <= 1:
+        where = "The data" if names is None else f"Stratum {listing(names[size <= 1])}"
+        advice = "Give a finer cluster=" if names is None else "Merge it with a similar stratum"
+        raise ValueError(f"{where} has only one cluster, which shows no variance. {advice}.")
+    # A subgroup learns only from the clusters that have some weight.
+    active = np.unique(unit[counted])
+    n_clusters, n_strata = copies[active].sum(), len(np.unique(of_unit[active]))
+    if n_clusters <= 1:
+        raise ValueError("Only one cluster has any weight, and one shows no variance.")
+    trouble: list[Warning] = []
+    if n_clusters - n_strata < _FEW_CLUSTERS - 1:
+        within = f" in {n_strata} strata" if strata else ""
+        trouble.append(
+            OrdlibWarning(
+                f"There are only {n_clusters:g} clusters{within}. With so few, robust errors tend "
+                "to be too small, so read intervals and p-values as optimistic."
+            )
+        )
+    sums = sparse.csr_array(
+        (weight, (unit[counted], np.arange(len(rows)))), (len(copies), len(rows))
+    )
+    return Survey(sums, copies, of_unit), trouble

@@ -1,0 +1,1 @@
+"""Effects, tests and intervals, which `ordlib.inference` offers."""

@@ -1,0 +1,124 @@
+"""What a fit says on the scale of its score."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordlib._common import Array, choose, listing, nearest, rounded
+from ordlib.inputs.features import number
+from ordlib.inputs.frames import as_frame, find_column, select
+from ordlib.models.wald import wald_table
+from ordlib.study.inference.guards import maximum
+from ordlib.study.inference.probabilities import scoped
+from ordlib.study.result import Result
+
+WITHIN = "within a group"
+
+
+def odds_ratios(
+    model: Any, level: float = 0.95, *, per: Mapping[str, float] | None = None
+) -> pd.DataFrame:
+    """By what factor one unit of each column multiplies the odds of a higher level.
+
+    Args:
+        per: A step for some columns in place of one unit, as ``{"age": 10}`` or ``X.std()``. Their
+            names in the table then state it.
+
+    Returns:
+        The estimate, lower and upper (Wald), and p_value, by coefficient. An odds ratio that is
+        not identified is NaN.
+    """
+    fit = maximum(model, logit=True)
+    if fit.predictor.n_scale:
+        raise ValueError(
+            "Where σ varies, an odds ratio differs from row to row and from cut to cut. Use "
+            "adjusted_predictions or marginal_effects."
+        )
+    errors = fit.covariance.standard_errors()[: len(fit.coefficients)]
+    estimate = np.where(np.isnan(errors), np.nan, fit.coefficients)
+    steps, names = stated_steps(fit, per)
+    table = wald_table(estimate * steps, errors * steps, names, level)
+    with np.errstate(over="ignore"):
+        ratios = np.exp(table[["estimate", "lower", "upper"]] / fit.predictor.scale)
+    return scoped(ratios.assign(p_value=table["p_value"]), fit, WITHIN)
+
+
+def stated_steps(fit: Result, per: Any, short: bool = False) -> tuple[Array, list[str]]:
+    """Each coefficient's step, and its name with any step but 1."""
+    steps, places = np.ones(len(fit.columns)), {name: j for j, name in enumerate(fit.columns)}
+    for name, step in ({} if per is None else per).items():
+        steps[choose("column", name, places)] = number("A step", step)
+    steps = steps[fit.predictor.column_of]
+    shown = [f", per {rounded(step, 4)}" * bool(step != 1) for step in steps]
+    return steps, [name + step for name, step in zip(fit.coefficient_names(short), shown)]
+
+
+def contrast(model: Any, a: Any, b: Any, level: float = 0.95) -> pd.DataFrame:
+    """The score of `a` minus that of `b`. With the logit link and σ = 1, that is a log odds ratio.
+
+    Args:
+        a: A dict or a one-row frame, and so is ``b``. They may leave out the columns that cancel.
+
+    Returns:
+        One row with the columns of a summary, or one for each cut if a nominal term differs.
+    """
+    fit = maximum(model)
+    if not fit.flat_is_known:
+        maximum(model, rows=True)
+    first, second = _one_row(fit, a), _one_row(fit, b)
+    if isinstance(a, dict) and isinstance(b, dict) and first.shape[1] < len(fit.variables):
+        for name in (name for name in a if a[name] != b.get(name)):
+            variable(fit, name)  # or a misspelt name would give a contrast of 0
+    if lone := set(first) ^ set(second):
+        raise ValueError(
+            f"Only one of the two rows gives {listing(sorted(lone))}. Give it in both."
+        )
+    differing = {name for name in first if first[name].iloc[0] != second[name].iloc[0]}
+    change = np.zeros(sum(len(term.columns) for term in fit.terms))
+    for term in fit.terms:
+        if differing & set(term.variables):
+            if absent := [name for name in term.variables if name not in first]:
+                raise ValueError(f"The term {term.name} needs {listing(absent)} too, in both rows.")
+            change[term.columns] = term.build(first)[0] - term.build(second)[0]
+    if not np.isfinite(change).all():
+        raise ValueError("The two rows must give finite values, with none missing.")
+
+    rows = fit.rows(change[None])
+    x, u, s = fit.predictor.columns(rows.X[0])
+    if s.any():
+        raise ValueError(
+            "The two rows differ in σ too, so their scores alone do not say which has the higher "
+            "levels. Use adjusted_predictions with difference=True."
+        )
+    names = fit.cuts if u.any() else ["a - b"]
+    by_cut = np.kron(u, np.eye(len(names), fit.predictor.n_thresholds))
+    gradient = np.hstack([np.tile(x, (len(names), 1)), by_cut, np.zeros((len(names), len(s)))])
+    errors = fit.covariance.errors(gradient)
+    estimate = gradient @ fit.coefficients + (0 if rows.offset is None else rows.offset)
+    return scoped(wald_table(estimate + 0 * errors, errors, names, level), fit, WITHIN)
+
+
+def _one_row(fit: Result, given: Any) -> pd.DataFrame:
+    """The predictors that it gives, under the fit's names."""
+    if isinstance(given, np.ndarray | list):
+        row = fit.table(np.atleast_2d(given))
+    else:
+        row = as_frame(given.to_dict() if isinstance(given, pd.Series) else given)
+    if len(row) != 1:
+        raise ValueError(f"A contrast compares one row with another, and this has {len(row)}.")
+    row = row.rename(columns=lambda name: variable(fit, name) if isinstance(name, int) else name)
+    return select(row, [name for name in fit.variables if find_column(name, row)])
+
+
+def variable(fit: Result, name: Any) -> str:
+    """The fit's own name for a predictor, which may be given by its position."""
+    if isinstance(name, int | np.integer) and -len(fit.variables) <= name < len(fit.variables):
+        return fit.variables[name]
+    if (found := find_column(name, fit.variables)) is None:
+        raise ValueError(
+            f"Unknown predictor {name!r}.{nearest(name, fit.variables)} Choose from "
+            f"{listing(fit.variables, 30)}."
+        )
+    return found

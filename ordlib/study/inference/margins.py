@@ -1,0 +1,219 @@
+"""What a fit says about probabilities, averaged over rows, with errors by the delta method."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordlib._common import Array, choose
+from ordlib.inputs.features import frequency_weights, require_finite
+from ordlib.inputs.frames import select
+from ordlib.models.wald import wald_table
+from ordlib.study.inference.effects import variable
+from ordlib.study.inference.guards import Maximum, maximum
+from ordlib.study.inference.probabilities import (
+    averages,
+    by_level,
+    level_errors,
+    log_odds_interval,
+    scoped,
+)
+
+MAX_VALUES = 1_000
+_STEP = 1e-4  # of a central difference, in units of the noise: its error is about 1e-9
+
+
+def adjusted_predictions(
+    model: Any,
+    X: Any,
+    by: Any,
+    *,
+    what: str = "probability",
+    at: Mapping[Any, Any] | None = None,
+    difference: bool = False,
+    sample_weight: Any = None,
+    level: float = 0.95,
+) -> pd.DataFrame:
+    """Give every row of X each value of one column in turn, and average the predictions.
+
+    Args:
+        by: A column, for all its values, or ``{column: values}``.
+        what: "probability", "exceedance" for P(y ≥ level), or "mean". That is the mean of numeric
+            labels, and otherwise of ranks from 1.
+        at: Values at which to hold other columns.
+        difference: Whether to subtract the result at the first value. For categories that is the
+            reference.
+
+    Returns:
+        The estimate, std_error, lower and upper, by value and level, or for "mean" by value.
+        Intervals of probabilities are symmetric in the log odds.
+    """
+    fit = maximum(model, rows=True).over_population()
+    summarise = choose("what", what, {"probability": _shares, "exceedance": _tails, "mean": _mean})
+    frame = fit.table(X)
+    name, values = _values(fit, frame, by)
+    held = {variable(fit, key): value for key, value in (at or {}).items()}
+    if name in held or any(np.ndim(value) for value in held.values()):
+        raise ValueError("at holds columns other than by's, each at one value.")
+    frame = frame.assign(**held)
+    frame = frame if name in frame else frame.assign(**{name: values[0]})
+    frame, _, sample_weight = fit.observations(frame, None, sample_weight, outcome=False)
+    design, weight = fit.design(frame), frequency_weights(sample_weight, len(frame))
+
+    means = [_averages_at(fit, design, frame, name, value, weight) for value in values]
+    results = [summarise(fit, mean - means[0] if difference else mean) for mean in means]
+    estimate, error = np.array(results).transpose(1, 0, 2)
+    estimate = estimate + 0 * error  # so that what is not identified is NaN
+    index = pd.Index(values, name=name) if what == "mean" else by_level(values, name, fit)
+    table = wald_table(estimate.ravel(), error.ravel(), index, level).drop(columns=["z", "p_value"])
+    if what != "mean" and not difference:
+        p = table["estimate"].clip(0, 1).to_numpy()
+        with np.errstate(all="ignore"):
+            table = table.assign(**log_odds_interval(p, 1 - p, error.ravel() / p, level))
+    return scoped(table, fit)
+
+
+def _values(fit: Maximum, frame: pd.DataFrame, by: Any) -> tuple[str, list[Any]]:
+    if isinstance(by, list | tuple) or (isinstance(by, Mapping) and len(by) != 1):
+        raise ValueError("by takes one column. To cross it with another, repeat the call with at=.")
+    if isinstance(by, Mapping):
+        ((name, given),) = by.items()
+        name, values = variable(fit, name), list(given if np.ndim(given) else [given])
+    elif (name := variable(fit, by)) in fit.categories:
+        values = _reference_first(fit, name)
+    else:
+        values = sorted(select(frame, [name])[name].dropna().unique())
+    if not 0 < len(values) <= MAX_VALUES:
+        raise ValueError(
+            f"{name!r} has {len(values):,} values, and the limit is 1 to {MAX_VALUES:,}. Choose "
+            f"some, as in by={{{name!r}: [10, 20]}}."
+        )
+    return name, values
+
+
+def _reference_first(fit: Maximum, name: str) -> list[Any]:
+    return sorted(fit.categories[name], key=lambda value: value != fit.references.get(name))
+
+
+def _with(fit: Maximum, design: Array, frame: pd.DataFrame, name: str, values: Any) -> Array:
+    """The design with one variable changed. Only the terms that read it are built again."""
+    design, changed = design.copy(order="K"), frame.assign(**{name: values})
+    for term in fit.terms:
+        if name in term.variables:
+            design[:, term.columns] = columns = term.build(changed)
+            require_finite(columns.astype(float), [term.name] * len(term.columns))
+    return design
+
+
+def _averages_at(
+    fit: Maximum, design: Array, frame: pd.DataFrame, name: str, value: Any, weight: Array | None
+) -> Array:
+    """NaN where not identified, or a difference would take a separated 0 or 1 as certain."""
+    means = averages(fit, _with(fit, design, frame, name, value), weight)
+    if fit.covariance.flat.size:
+        means[np.isnan(_shares(fit, means)[1, fit.fitted_levels])] = np.nan
+    return means
+
+
+def _shares(fit: Maximum, means: Array) -> Array:
+    errors = [level_errors(fit, j, mean[None, 1:])[0] for j, mean in enumerate(means)]
+    return fit.by_level(np.array([means[:, 0], errors]))
+
+
+def _tails(fit: Maximum, means: Array) -> Array:
+    tails = means[::-1].cumsum(0)[::-1]
+    tails[:, -2], tails[:, -1] = means[:, -2], 0  # the slopes in all higher thresholds cancel
+    tails[0] = np.append(tails[0, 0].round(), np.zeros(tails.shape[1] - 1))
+    found = _shares(fit, tails)[:, fit.fitted_levels]
+    # A level with no rows is exceeded as often as the next one that has some.
+    places = np.searchsorted(fit.fitted_levels, np.arange(len(fit.classes)))
+    return np.pad(found, ((0, 0), (0, 1)))[:, places]
+
+
+def _mean(fit: Maximum, means: Array) -> Array:
+    numeric = fit.classes.dtype.kind in "fiub"
+    values = (fit.classes if numeric else np.arange(1, len(fit.classes) + 1))[fit.fitted_levels]
+    weighted = values[:, None] * means
+    gradient = np.append(weighted[:, 1:-2].sum(0), weighted[1:, -2] + weighted[:-1, -1])
+    return np.array([[weighted[:, 0].sum()], fit.covariance.errors(gradient[None], slice(None))])
+
+
+def marginal_effects(
+    model: Any, X: Any, sample_weight: Any = None, level: float = 0.95
+) -> pd.DataFrame:
+    """The average effect of each predictor on each level's probability, over the rows of X.
+
+    For a number it is the derivative. In a formula fit that passes through transforms and
+    interactions, and each category is compared with the reference.
+
+    Returns:
+        The columns of a summary, by predictor and level.
+    """
+    fit = maximum(model, rows=True).over_population()
+    frame, _, sample_weight = fit.observations(fit.table(X), None, sample_weight, outcome=False)
+    effects = dict(_effects(fit, frame, frequency_weights(sample_weight, len(frame))))
+    results = np.reshape(
+        [_shares(fit, means) for means in effects.values()], (-1, 2, len(fit.classes))
+    )
+    estimate, error = results[:, 0].ravel(), results[:, 1].ravel()
+    index = by_level(effects, "predictor", fit)
+    return scoped(wald_table(estimate + 0 * error, error, index, level), fit)
+
+
+def _effects(
+    fit: Maximum, frame: pd.DataFrame, weight: Array | None
+) -> Iterator[tuple[str, Array]]:
+    """Each effect's name, and its value and gradient as `averages` lays them out."""
+    design, by_score = fit.design(frame), None
+    for name in fit.variables:
+        term, *others = [term for term in fit.terms if name in term.variables]
+        if name in fit.categories:
+            first, *rest = _reference_first(fit, name)
+            reference = _averages_at(fit, design, frame, name, first, weight)
+            for value in rest:
+                changed = _averages_at(fit, design, frame, name, value, weight)
+                yield f"{name}: {value} vs {first}", changed - reference
+        elif not others and term.factors == {name} and term.role == "shared":
+            # All plain columns act through the score alone, so they share one derivative.
+            if by_score is None:
+                step = _STEP * fit.predictor.parts(fit.point, fit.rows(design).X, None)[2].min()
+                up, down = (averages(fit, design, weight, shift) for shift in (step, -step))
+                by_score = (up - down) / (2 * step)
+            effect = fit.point[term.columns[0]] * by_score
+            effect[:, 1 + term.columns[0]] += by_score[:, 0]
+            yield name, effect
+        else:
+            direction = _direction(fit, design, frame, name)
+            step = _STEP / _speed(fit, direction, frame[name].to_numpy(dtype=float))
+            up, down = (averages(fit, design + h * direction, weight) for h in (step, -step))
+            yield name, (up - down) / (2 * step)
+
+
+def _speed(fit: Maximum, direction: Array, x: Array) -> float:
+    """About how fast the fastest row's edges move with x, and at least one over its spread."""
+    moving = fit.rows(direction)
+    speed = np.abs(moving.X[:, fit.predictor.column_of] * fit.coefficients).max(initial=0)
+    speed += 0 if moving.offset is None else np.abs(moving.offset).max()
+    return max(speed / fit.predictor.scale, 1 / (x.std() or abs(x[0]) or 1.0))
+
+
+def _direction(fit: Maximum, design: Array, frame: pd.DataFrame, name: str) -> Array:
+    """The derivative of the design in one variable."""
+    x = frame[name].to_numpy(dtype=float)
+    spread = x.std() or abs(x[0]) or 1.0
+    nudge = 1e-5 * np.clip(np.abs(x), 1e-3 * spread, spread)
+    ends = (x.min(), x.max()) if np.ptp(x) else (-np.inf, np.inf)  # splines and roots end there
+    low, high, further = (np.clip(x + k * nudge, *ends) for k in (-1, 1, 4))
+    below, above, beyond = (_with(fit, design, frame, name, to) for to in (low, high, further))
+    # Over so short a nudge a smooth column is straight. A step bends it by its whole height, and a
+    # root's cusp shows when four nudges give about twice the rise of one, and not four times.
+    jump = np.abs(above + below - 2 * design).max(0) > 0.01 * np.abs(design).max(0)
+    cusp = np.abs(beyond - design).sum(0) < 3 * np.abs(above - design).sum(0)
+    if np.any(jump | cusp) or (np.ptp(x) and np.array_equal(above, below)):
+        raise ValueError(
+            f"The formula has a step or an infinite slope in {name!r}, so a derivative would "
+            "mislead. Compare chosen values with adjusted_predictions, or add that term to the "
+            "table as a column of its own and refit."
+        )
+    return (above - below) / (high - low)[:, None]

@@ -1,0 +1,78 @@
+"""Intervals from the likelihood itself, which need not be symmetric."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordlib._common import listing, warn
+from ordlib.exceptions import ConvergenceWarning
+from ordlib.fitting.rows import Rows
+from ordlib.models.wald import critical_value
+from ordlib.study.fitting.study import Study
+from ordlib.study.inference.effects import WITHIN
+from ordlib.study.inference.guards import Maximum, maximum, require_true_likelihood, training_rows
+from ordlib.study.inference.probabilities import scoped
+
+_MOST_REFITS = 30
+_FOUND = 1e-7  # in the root of the statistic, which is about standard errors
+
+
+def profile_intervals(
+    model: Any, X: Any, y: Any = None, sample_weight: Any = None, level: float = 0.95
+) -> pd.DataFrame:
+    """The values of each coefficient that a likelihood-ratio test would not reject.
+
+    Give the rows of the fit. Each limit takes about four refits.
+
+    Returns:
+        The estimate, lower and upper, by coefficient. One that is not identified has no limits.
+    """
+    fit = maximum(model, rows=True)
+    require_true_likelihood(fit, "The summary's Wald intervals use those errors.")
+    study, reach = training_rows(fit, X, y, sample_weight), critical_value(level)
+    table = pd.DataFrame({"estimate": fit.coefficients}, fit.coefficient_names())
+    known = fit.covariance.identified[: len(table)]
+    for side, sign in {"lower": -1, "upper": 1}.items():
+        table[side] = [
+            _limit(fit, study, j, sign * reach) if ok else np.nan for j, ok in enumerate(known)
+        ]
+    if (lost := known & table.isna().any(axis=1)).any():
+        message = f"The profile of {listing(table.index[lost])} reached no limit, which is NaN."
+        warn(ConvergenceWarning(f"{message} The data say little about it on that side."))
+    return scoped(table, fit, WITHIN)
+
+
+def _limit(fit: Maximum, study: Study, j: int, reach: float) -> float:
+    """A bracketed secant search on the root of the statistic, which is nearly straight."""
+    factor = fit.covariance.factor
+    path = np.sign(reach) * factor @ factor[j] / np.linalg.norm(factor[j])  # per standard error
+    target, inside, outside, last = abs(reach), 0.0, np.inf, (0.0, 0.0)
+    distance = target
+    for _ in range(_MOST_REFITS):
+        fall = fit.loglik - _held_loglik(fit, study, j, distance * path)
+        root = np.sqrt(2 * max(fall, 0))
+        if abs(root - target) < _FOUND or outside - inside < _FOUND and np.isfinite(root):
+            return fit.point[j] + distance * path[j]
+        inside, outside = (distance, outside) if root < target else (inside, distance)
+        with np.errstate(all="ignore"):
+            guess = distance + (target - root) * (distance - last[0]) / (root - last[1])
+        last = distance, root
+        halfway = (inside + outside) / 2 if outside < np.inf else 2 * inside
+        distance = guess if inside < guess < min(outside, 4 * distance) else halfway
+    return np.nan
+
+
+def _held_loglik(fit: Maximum, study: Study, j: int, move: Any) -> float:
+    """The maximum with coefficient j moved and held. The rest of the move is only a start."""
+    start = fit.point + move
+    if fit.predictor.is_plain:
+        X, level, weight, offset = study.rows.block()
+        z = fit.predictor.parts(start, X, offset)[0]
+        refit = study._replace(rows=Rows(X, level, weight, offset=z)).without([j]).fit()[0]
+    elif np.isfinite(study.loglik(start)):
+        refit = study._replace(predictor=replace(fit.predictor, held=j)).fit(start)[0]
+    else:  # that start crosses some row's thresholds, so come halfway first
+        return -np.inf
+    return -refit.objective if refit.stop.converged else -np.inf

@@ -1,0 +1,116 @@
+"""Tests of one term at a time: is it needed, and is it the same at every cut?"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ordlib._common import listing
+from ordlib.models.wald import wald_test
+from ordlib.study.fitting.study import Study
+from ordlib.study.formulas.roles import Term
+from ordlib.study.inference.effects import WITHIN
+from ordlib.study.inference.guards import Maximum, maximum, training_rows
+from ordlib.study.inference.probabilities import scoped
+
+_PARTLY = "this tests only the part of it that the data identify"
+_TOO_FEW = "there are too few clusters for a Wald test of so many coefficients"
+
+
+class _Test(NamedTuple):
+    statistic: float = np.nan
+    df: float = np.nan
+    reason: str = ""
+
+
+def term_tests(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> pd.DataFrame:
+    """Test each term, given the terms that do not contain it. Give the rows of the fit.
+
+    These are likelihood-ratio tests, or Wald tests for a fit with robust errors.
+
+    Returns:
+        The statistic, df and p_value, by term. A term that cannot be tested gets NaN. If any
+        is untested or only partly tested, a column ``reason`` says why.
+    """
+    fit = maximum(model, rows=True)
+    study, refits = training_rows(fit, X, y, sample_weight), {}
+
+    def cost(terms: list[Term]) -> tuple[float, int]:
+        """The statistic and df for dropping these terms from the whole model."""
+        columns = tuple(sorted(column for term in terms for column in term.columns))
+        if not columns:
+            return 0.0, 0
+        if fit.robust:
+            dropped = np.eye(len(fit.coefficients))[np.isin(fit.predictor.column_of, columns)]
+            return wald_test(dropped, fit.coefficients, fit.covariance)
+        if columns not in refits:
+            refits[columns] = study.without(columns).fit()[0]
+        smaller = refits[columns]
+        statistic = 2 * (smaller.objective + fit.loglik) if smaller.stop.converged else np.nan
+        return statistic, fit.n_parameters - smaller.n_parameters
+
+    tests = {}
+    for term in (term for term in fit.terms if term.role != "offset"):
+        alike = [t for t in fit.terms if (t.role == "scale") == (term.role == "scale")]
+        containing = [other for other in alike if other.factors > term.factors]
+        statistic, df = np.subtract(cost([term, *containing]), cost(containing))
+        if df <= 0:
+            tests[term.title] = _Test(reason="the data do not identify it apart from the others")
+        elif np.isnan(statistic):
+            tests[term.title] = _Test(reason=_TOO_FEW if fit.robust else "a refit did not converge")
+        else:
+            partly = df < np.isin(fit.predictor.column_of, term.columns).sum()
+            tests[term.title] = _Test(statistic, df, _PARTLY * bool(partly))
+    return scoped(_table(tests), fit, WITHIN)
+
+
+def parallel_tests(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> pd.DataFrame:
+    """Give each term in turn a coefficient at every cut, and test whether it needs them.
+
+    The tests are of the kind that `term_tests` makes, on the rows of the fit.
+
+    Returns:
+        A table like that of `term_tests`.
+    """
+    fit = maximum(model, rows=True)
+    if fit.random_sd or fit.fixed is not None or fit.predictor.n_thresholds < 2:
+        raise ValueError(
+            "This test needs three levels and free thresholds, and cannot have random intercepts. "
+            "For repeated answers, refit with cluster= and test that."
+        )
+    study = training_rows(fit, X, y, sample_weight)
+    terms = [term for term in fit.terms if term.role == "shared"]
+    return _table({term.name: _parallel_test(fit, study, term) for term in terms})
+
+
+def _parallel_test(fit: Maximum, study: Study, term: Term) -> _Test:
+    (shared, nominal, scale), k = fit.predictor.columns(np.arange(len(fit.columns))), len(fit.cuts)
+    columns = [column for column in term.columns if fit.covariance.identified[column]]
+    if not columns:
+        return _Test(reason="the data do not identify it")
+    shared, partly = np.setdiff1d(shared, columns), _PARTLY * (columns != term.columns)
+    freed = study.rearranged(shared, np.append(columns, nominal), scale)
+    try:
+        larger = freed.fit()[0]
+    except ValueError as limit:
+        return _Test(reason=str(limit))
+    if larger.covariance is None:
+        return _Test(reason="the fit with a coefficient at each cut did not converge")
+    own = len(shared) + np.arange(len(columns) * k).reshape(-1, k)
+    if (loose := ~larger.covariance.identified[own]).any():
+        cuts = listing(np.array(fit.cuts)[loose.any(0)])
+        return _Test(reason=f"it is separated or collinear at {cuts}: merge levels or categories")
+    if not fit.robust:
+        return _Test(2 * (-larger.objective - fit.loglik), len(columns) * (k - 1), partly)
+    steps = np.diff(np.eye(len(larger.coef))[own], axis=1).reshape(-1, len(larger.coef))
+    statistic, df = wald_test(steps, larger.coef, larger.covariance)
+    return _Test(reason=_TOO_FEW) if np.isnan(statistic) else _Test(statistic, df, partly)
+
+
+def _table(tests: dict[str, _Test]) -> pd.DataFrame:
+    table = pd.DataFrame(list(tests.values()), list(tests), _Test._fields)
+    table = table.astype({"statistic": float, "df": float if table["reason"].any() else int})
+    table["statistic"] = table["statistic"].clip(lower=0)
+    table.insert(2, "p_value", special.chdtrc(table["df"], table["statistic"]))
+    return table if table["reason"].any() else table.drop(columns="reason")

@@ -1,0 +1,227 @@
+"""Pictures of what a fitted model predicts."""
+
+from collections.abc import Mapping
+from itertools import cycle, pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from scipy import stats
+
+from ordlib._common import Array, rounded
+from ordlib.inputs.features import frequency_weights
+from ordlib.inputs.frames import as_frame, select
+from ordlib.inputs.labels import encode, read_labels
+from ordlib.plots.canvas import level_colors, literal, panels, shades_for, side_legend
+from ordlib.study.inference.effects import variable
+from ordlib.study.inference.guards import maximum
+from ordlib.study.inference.margins import adjusted_predictions
+from ordlib.study.inference.probabilities import predicted_probabilities
+from ordlib.study.result import Result, observations
+
+_LIMITS = ["estimate", "lower", "upper"]
+_MOST_CURVES = 12  # past this many levels, their mean is drawn
+_MOST_GROUPS = 12
+_BINS = 5
+_DASHES, _MARKERS = ["-", "--", ":", "-."], "os^Dv<>PX*hp"
+
+
+def probabilities(
+    model: Any,
+    X: Any,
+    predictor: str | int,
+    *,
+    by: Any = None,
+    at: Mapping[Any, Any] | None = None,
+    level: float = 0.95,
+    ax: Axes | None = None,
+) -> Axes:
+    """Each level's probability along one column of X, with pointwise bands.
+
+    Past 12 levels it shows their mean. The title says where the other columns are held.
+
+    Args:
+        by: A second column, whose categories or quartiles each get their own curves.
+        at: Values for other columns, in place of their median or commonest value.
+    """
+    fit = maximum(model, rows=True)
+    frame, predictor = select(fit.table(X), fit.variables), variable(fit, predictor)
+    by, categorical = None if by is None else variable(fit, by), predictor in fit.categories
+    held = {name: _typical(fit, frame[name]) for name in frame if name not in (predictor, by)}
+    held |= {variable(fit, name): value for name, value in (at or {}).items()}
+    held = {name: value for name, value in held.items() if name not in (predictor, by)}
+    steps = _steps(fit, frame[predictor], 25 if len(fit.classes) > _MOST_CURVES else 100)
+    groups = [None] if by is None else _steps(fit, frame[by])
+    if len(groups) > len(_DASHES) * (3 if len(fit.classes) > _MOST_CURVES or categorical else 1):
+        raise ValueError(f"{by!r} has too many categories for one picture. Draw each with at=.")
+
+    ax, mean = ax or panels(width=8.5, height=4), len(fit.classes) > _MOST_CURVES
+    shades = level_colors(len(groups) if mean else len(fit.classes))
+    keys, incomplete = [], False
+    for g, (group, dashes, marker) in enumerate(zip(groups, cycle(_DASHES), _MARKERS)):
+        grid = pd.DataFrame(held | {predictor: steps} | ({by: group} if by else {}))[fit.variables]
+        rows = grid if fit.named else grid.to_numpy()
+        if mean:
+            table = adjusted_predictions(
+                model, rows[:1], {predictor: steps}, what="mean", level=level
+            )
+        else:
+            table = predicted_probabilities(model, rows, level)
+        incomplete |= bool(table["estimate"].hasnans)
+        curves = table[_LIMITS].to_numpy().reshape(len(steps), -1, 3).transpose(1, 2, 0)
+        for j, (p, lower, upper) in enumerate(curves):
+            shade = shades[g if mean else j]
+            if categorical:
+                place = (j * len(groups) + g + 0.5) / (len(curves) * len(groups))
+                x = np.arange(len(steps)) + 0.7 * (place - 0.5)
+                ax.plot(x, p, marker, color=shade)
+                ax.vlines(x, lower, upper, color=shade)
+            else:
+                ax.plot(steps, p, color=shade, linestyle=dashes if by else _DASHES[j % 2])
+                ax.fill_between(steps, lower, upper, color=shade, alpha=0.2 / len(groups), lw=0)
+        style: dict[str, Any] = {"marker": marker, "ls": ""} if categorical else {"ls": dashes}
+        keys.append(Line2D([], [], color=shades[g] if mean else "0.3", **style))
+
+    handles, labels = ([], []) if mean else (list(ax.lines[: len(shades)]), list(fit.classes))
+    if by:
+        handles, labels = handles + keys, labels + [_is(by, group) for group in groups]
+    if handles:
+        side_legend(ax, handles, labels)
+    if categorical:
+        ax.set_xticks(
+            range(len(steps)), [literal(s, max(70 // len(steps), 6)) for s in steps], size=8
+        )
+    note = ["over the population"] * bool(fit.random_sd) + [_is(*pair) for pair in held.items()]
+    lines = [literal(f"Held: {'; '.join(note)}", 95)] * bool(note)
+    lines += ["Left out: what is not identified, or has crossed cuts"] * incomplete
+    ax.set_title("\n".join(lines), fontsize=8, loc="left")
+    what = "probability" if not mean else "mean rank" if fit.classes.dtype == object else "mean"
+    ax.set(xlabel=literal(predictor, 70), ylabel=f"{what}, with {100 * level:g}% interval")
+    ax.set_ylim(bottom=None if mean else 0)
+    return ax
+
+
+def _typical(fit: Result, column: pd.Series) -> Any:
+    return column.mode().iloc[0] if column.name in fit.categories else column.astype(float).median()
+
+
+def _steps(fit: Result, column: pd.Series, n_points: int = 0) -> Any:
+    """The categories, or else `n_points` along the range, or else the quartiles."""
+    if column.name in fit.categories:
+        return fit.categories[column.name]
+    values = column.dropna().to_numpy(dtype=float)
+    if n_points:
+        return np.linspace(values.min(), values.max(), n_points)
+    return np.unique(values if len(set(values)) <= 3 else np.quantile(values, [0.25, 0.5, 0.75]))
+
+
+def _is(name: Any, value: Any) -> str:
+    return f"{name} = {value:,.6g}" if isinstance(value, float) else f"{name} = {value}"
+
+
+def scores(
+    model: Any, X: Any, y: Any = None, sample_weight: Any = None, *, ax: Axes | None = None
+) -> Axes:
+    """Each row's score, on the line of its true level, with the thresholds. Areas show weights."""
+    shades, (X, y, sample_weight) = (
+        shades_for(model.classes_),
+        observations(model, X, y, sample_weight),
+    )
+    z = model.predict_latent(X)
+    level = encode(read_labels(y, len(z)), model.classes_).level
+    labels = [literal(label, 24) for label in model.classes_]
+    lines = max(label.count("\n") for label in labels)
+    ax = ax or panels(width=7.5, height=1.4 + (0.35 + 0.12 * lines) * len(shades))
+    jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(z))
+    weight = frequency_weights(sample_weight, len(z))
+    area = 8 if weight is None or not np.ptp(weight) else 120 * weight / weight.max()
+    ax.scatter(z, level + jitter, s=area, c=shades[level], alpha=0.6, linewidths=0)
+    shared = not getattr(model, "nominal", None)  # or else each row has thresholds of its own
+    for cut in model.thresholds_[np.isfinite(model.thresholds_) & shared]:
+        ax.axvline(cut, color="0.2", linewidth=1)
+    ax.set_yticks(range(len(shades)), labels)
+    which = "the lines are the thresholds" if shared else "without the nominal terms"
+    ax.set(xlabel=f"score z ({which})", ylabel="true level")
+    return ax
+
+
+def calibration(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    by: Any = None,
+    sample_weight: Any = None,
+    *,
+    ax: Axes | None = None,
+) -> Axes:
+    """Observed against fitted shares of each level, in groups of rows. Misfit leaves the diagonal.
+
+    The bars are 95% Wilson intervals, which take the rows as independent. Past 12 levels,
+    neighbouring ones are pooled into five.
+
+    Args:
+        by: The column of X that makes the groups. One with more than 12 numbers is cut into fifths,
+            and by default so is the predicted mean rank.
+    """
+    X, y, sample_weight = observations(model, X, y, sample_weight)
+    fitted = model.predict_proba(X)
+    level = encode(read_labels(y, len(fitted)), model.classes_).level
+    weight = frequency_weights(sample_weight, len(fitted))
+    weight = np.ones(len(fitted)) if weight is None else weight
+    names, starts = list(model.classes_), np.arange(fitted.shape[1])
+    groups = _groups(X, by, fitted @ starts)
+    if len(names) > _MOST_CURVES:
+        starts = np.unique([0, *np.quantile(level, np.arange(1, _BINS) / _BINS).astype(int)])
+        names = [f"{names[a]} to {names[b - 1]}" for a, b in zip(starts, [*starts[1:], len(names)])]
+    fitted, level = (
+        np.add.reduceat(fitted, starts, axis=1),
+        np.searchsorted(starts, level, "right") - 1,
+    )
+
+    ax, shades = ax or panels(width=7.5, height=4.6), level_colors(len(names))
+    keys = [Line2D([], [], color=shade, linewidth=5) for shade in shades]
+    for group, marker in zip(groups.categories, _MARKERS):
+        own = weight * (groups == group) * np.isfinite(fitted[:, 0])
+        if not own.any():
+            continue
+        expected = own @ np.nan_to_num(fitted) / own.sum()
+        seen = np.bincount(level, own, len(shades)) / own.sum()
+        sampled = getattr(model, "sampling_weights", None)
+        lower, upper = _wilson(seen, own.sum() ** 2 / (own @ own) if sampled else own.sum())
+        ax.vlines(expected, lower, upper, color=shades, linewidth=1)
+        ax.scatter(expected, seen, c=shades, marker=marker, edgecolors="0.2", lw=0.4, zorder=3)
+        keys.append(Line2D([], [], color="0.3", marker=marker, linestyle=""))
+        names.append(group)
+    ax.axline((0, 0), slope=1, color="0.5", linestyle=":", linewidth=1)
+    side_legend(ax, keys, names)
+    grouped = literal("fifths of the predicted mean rank" if by is None else by, 70)
+    ax.set_title(f"Groups: {grouped}", fontsize=8, loc="left")
+    ax.set(xlabel="fitted share", ylabel="observed share, with 95% interval", xlim=0, ylim=0)
+    return ax
+
+
+def _groups(X: Any, by: Any, default: Array) -> pd.Categorical:
+    column = pd.Series(default)
+    if by is not None:
+        frame = pd.DataFrame(X) if isinstance(X, np.ndarray) else as_frame(X)
+        column = select(frame, [by])[by]
+    if by is None or (column.nunique() > _MOST_GROUPS and column.dtype.kind in "fiu"):
+        edges = np.unique(column.quantile(np.linspace(0, 1, _BINS + 1)))
+        edges = edges if len(edges) > 1 else edges[0] + np.array([0, 1])
+        shown = ([rounded(edge + (by is None), n) for edge in edges] for n in range(3, 13))
+        ends = max(
+            shown, key=lambda texts: len(set(texts))
+        )  # the fewest digits that tell them apart
+        names = [f"{low} to {high}" for low, high in pairwise(ends)]
+        return pd.cut(column, edges, labels=names, include_lowest=True, ordered=False).array
+    if column.nunique() > _MOST_GROUPS:
+        raise ValueError(f"The limit for this picture is {_MOST_GROUPS} groups. Merge some.")
+    return pd.Categorical(column).remove_unused_categories()
+
+
+def _wilson(share: Array, n: float) -> tuple[Array, Array]:
+    pull = stats.norm.ppf(0.975) ** 2 / n
+    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return (share + pull / 2 - reach) / (1 + pull), (share + pull / 2 + reach) / (1 + pull)

@@ -1,0 +1,93 @@
+"""Forest plots of odds ratios."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+
+from ordlib.plots.canvas import color, literal, panels, shades_for, side_legend
+from ordlib.study.inference import brant, effects
+from ordlib.study.inference.effects import stated_steps
+from ordlib.study.inference.guards import maximum
+
+_LIMITS = ["estimate", "lower", "upper"]
+_TALLEST = 30  # inches
+
+
+def odds_ratios(
+    model: Any,
+    *,
+    per: Mapping[str, float] | None = None,
+    level: float = 0.95,
+    ax: Axes | None = None,
+) -> Axes:
+    """A forest plot of the odds ratios and their intervals.
+
+    Args:
+        per: A step for some columns in place of one unit, as ``{"age": 10}`` or ``X.std()``.
+    """
+    table, fit = effects.odds_ratios(model, level, per=per), maximum(model)
+    labels = [literal(name) for name in stated_steps(fit, per, short=True)[1]]
+    ratio, lower, upper = table[_LIMITS].to_numpy().T
+    labels = [
+        text + ("\n(not identified)" if np.isnan(r) else "") for text, r in zip(labels, ratio)
+    ]
+    ax = ax or panels(width=7.5, height=min(1.2 + _row_height(labels) * len(table), _TALLEST))
+    rows, shade = np.arange(len(table)), color("proportional odds")
+    ax.hlines(rows, lower, upper, color=shade)
+    ax.plot(ratio, rows, "o", color=shade)
+    scope = " within a group" * bool(fit.random_sd)
+    _label(ax, labels, f"odds ratio for a higher level{scope}, with {100 * level:g}% interval")
+    return ax
+
+
+def proportional_odds(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    sample_weight: Any = None,
+    *,
+    per: Mapping[str, float] | None = None,
+    level: float = 0.95,
+    ax: Axes | None = None,
+) -> Axes:
+    """Each cut's own odds ratios beside the model's. Under proportional odds they agree.
+
+    Args:
+        per: As in `odds_ratios`.
+    """
+    fit = maximum(model)
+    steps, names = stated_steps(fit, per, short=True)
+    shades, labels = shades_for(fit.classes[fit.fitted_levels])[:-1], list(map(literal, names))
+    table = brant.coefficients_by_cut(model, X, y, sample_weight, level)
+    shared = effects.odds_ratios(model, per=per)["estimate"]
+    height = max(_row_height(labels), 0.11 * len(shades), 0.4)
+    ax = ax or panels(width=9, height=min(max(1.4 + height * len(shared), 3.4), _TALLEST))
+    rows = np.arange(len(shared))
+    handles: list[Any] = []
+    for k, shade in enumerate(shades):
+        ratio, lower, upper = np.exp(table[_LIMITS].to_numpy()[k :: len(shades)].T * steps)
+        places = rows + 0.8 * ((k + 0.5) / len(shades) - 0.5)
+        ax.hlines(places, lower, upper, color=shade)
+        handles += ax.plot(ratio, places, "o", color=shade, markersize=4)
+    handles.append(ax.vlines(shared, rows - 0.45, rows + 0.45, color="black"))
+    side_legend(ax, handles, [*fit.cuts, "the model"])
+    _label(ax, labels, f"odds ratio, with {100 * level:g}% interval")
+    return ax
+
+
+def _row_height(labels: list[str]) -> float:
+    return 0.3 + 0.15 * max((label.count("\n") for label in labels), default=0)
+
+
+def _label(ax: Axes, labels: list[str], xlabel: str) -> None:
+    ax.axvline(1, color="0.5", linestyle=":", linewidth=1)
+    ax.set_yticks(range(len(labels)), labels, fontsize=9)
+    ax.set(xscale="log", xlabel=xlabel, ylim=(max(len(labels), 1) - 0.4, -0.6))
+    low, high = ax.get_xlim()
+    spread_out = LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,))
+    ax.xaxis.set_major_locator(spread_out if high > 8 * low else MaxNLocator(5, steps=[1, 2, 5]))
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    ax.xaxis.set_minor_formatter(NullFormatter())
