@@ -1,6 +1,6 @@
 """Chu and Ghahramani's model in full (2006 §3 and footnote 3)."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from ordlib._common import Array, choose
 from ordlib.exceptions import ConvergenceWarning
 from ordlib.fitting.process.evidence import Evidence, maximize_evidence
 from ordlib.fitting.process.laplace import Laplace
-from ordlib.fitting.process.posterior import Sites, predictive_probabilities
+from ordlib.fitting.process.posterior import Approximation, Sites, predictive_probabilities
 from ordlib.fitting.process.propagation import Propagation
 from ordlib.fitting.rows import Block
 from ordlib.inputs.features import number
@@ -25,7 +25,7 @@ MAX_ROWS = 5_000
 MAX_GRADIENT_ENTRIES = 200_000_000
 _FEW_ROWS = 2_500
 _LINKS = {"probit": PROBIT, "logit": LOGIT}
-_APPROXIMATIONS: dict[str, type[Laplace | Propagation]] = {"laplace": Laplace, "ep": Propagation}
+_APPROXIMATIONS: dict[str, Callable[..., Approximation]] = {"laplace": Laplace, "ep": Propagation}
 _WAY_OUT = "use KernelOrdinal(CumulativeLink(link='probit', alpha=1), n_landmarks=1000)."
 
 

@@ -8,9 +8,7 @@ from scipy import optimize
 from sklearn.gaussian_process.kernels import Kernel
 
 from ordlib._common import Array
-from ordlib.fitting.process.laplace import Laplace
-from ordlib.fitting.process.posterior import Likelihood, Posterior
-from ordlib.fitting.process.propagation import Propagation
+from ordlib.fitting.process.posterior import Approximation, Likelihood, Posterior
 from ordlib.fitting.rows import Block
 from ordlib.fitting.stopping import Stopping
 from ordlib.losses.links import Link
@@ -45,7 +43,7 @@ class Evidence:
         self,
         data: Block,
         link: Link,
-        approximation: Laplace | Propagation,
+        approximation: Approximation,
         kernel: Kernel,
         scale: float,
         fixed: Array | None,

@@ -48,14 +48,11 @@ class Laplace:
                 length /= 2
             dual, z = dual + length * step, z + length * z_step
         self.guess = dual / sigma
-        return Posterior(dual, z, sites, -value - sites.half_log_det, converged)
+        return Posterior(dual, z, sites, terms, -value - sites.half_log_det, converged)
 
     def gradient(self, gram: Array, likelihood: Likelihood, at: Posterior) -> tuple[Array, Array]:
-        """The derivatives of minus the log evidence in each entry of K, and in each threshold.
-
-        Each has a direct part, and a part that acts through the mode, which moves W.
-        """
-        terms = likelihood(at.mean)
+        """Each derivative has a direct part, and one that acts through the mode, which moves W."""
+        terms = at.terms
         lower, upper = likelihood.link.curvature_slopes(likelihood.edges(at.mean), terms)
         precision, inverse_diagonal = at.sites.inverses()
         variance = at.sites.own_variance(gram, inverse_diagonal)

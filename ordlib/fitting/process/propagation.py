@@ -38,8 +38,8 @@ class Propagation:
             # Averaged over the cavity, the likelihood is eq. 10 again with v added to σ². Its
             # loss's slopes in μ give the mean μ − v·dz and the variance v − v²·dzz to be matched.
             blur = np.sqrt(1 + v)
-            self.blurred = likelihood.link.terms(likelihood.edges(mu).scaled(blur)).unscaled(blur)
-            loss, dz, dzz = self.blurred[:3]
+            blurred = likelihood.link.terms(likelihood.edges(mu).scaled(blur)).unscaled(blur)
+            loss, dz, dzz = blurred.value, blurred.dz, blurred.dzz
             new_tau = dzz / (1 - v * dzz)
             new_nu = new_tau * (mu - v * dz) - dz
             move = np.array([variance * (new_tau - tau), (mu - v * dz - mean) / np.sqrt(variance)])
@@ -57,9 +57,9 @@ class Propagation:
         log_evidence = weight @ (nu * mean / 2 - loss - site_mass / 2) - sites.half_log_det
         settled = bool(change <= _SETTLED)
         self.guess = np.array([tau, nu]) / units if settled else np.zeros(self.guess.shape)
-        return Posterior(dual, mean, sites, log_evidence, settled)
+        return Posterior(dual, mean, sites, blurred, log_evidence, settled)
 
     def gradient(self, gram: Array, likelihood: Likelihood, at: Posterior) -> tuple[Array, Array]:
-        """As `Laplace.gradient`. At a fixed point the evidence has no slope in the sites."""
+        """At a fixed point the evidence has no slope in the sites."""
         d_gram = 0.5 * (at.sites.inverses()[0] - np.outer(at.dual, at.dual))
-        return d_gram, likelihood.by_threshold(self.blurred.d_lower, self.blurred.d_upper)
+        return d_gram, likelihood.by_threshold(at.terms.d_lower, at.terms.d_upper)
