@@ -1,6 +1,8 @@
 """Exact ordinal regression: an executable companion to two notes by Jason Rennie."""
 
-from ordlib import _legacy, datasets, inference, losses, metrics
+from typing import TYPE_CHECKING
+
+from ordlib import _lazy, _legacy, datasets, losses, metrics
 from ordlib.exceptions import (
     CollinearityWarning,
     ConvergenceWarning,
@@ -13,8 +15,11 @@ from ordlib.models.gaussian_process import GaussianProcessOrdinal
 from ordlib.models.kernel import KernelOrdinal
 from ordlib.models.likelihoods import CumulativeLink, ProportionalOdds
 from ordlib.models.threshold_losses import AllThreshold, ImmediateThreshold, SmoothHingeClassifier
-from ordlib.study.from_table import fit_formula
-from ordlib.study.tables import read_table
+
+if TYPE_CHECKING:
+    from ordlib import inference
+    from ordlib.study.from_table import fit_formula
+    from ordlib.study.tables import read_table
 
 __all__ = [
     "AllThreshold",
@@ -38,5 +43,10 @@ __all__ = [
     "read_table",
 ]
 
+_STUDY = {
+    "fit_formula": "ordlib.study.from_table:fit_formula",
+    "inference": "ordlib.inference",
+    "read_table": "ordlib.study.tables:read_table",
+}
+__getattr__, __dir__ = _lazy.names(__name__, _STUDY | _legacy.moved_from(__name__))
 _legacy.install()
-__getattr__ = _legacy.submodules_of(__name__)

@@ -23,11 +23,6 @@ def listing(items: Iterable[Any], most: int = 10) -> str:
     return ", ".join(shown[:most]) + rest
 
 
-def rounded(value: float, digits: int) -> str:
-    """To so many significant digits, written out as 39,400 and not as 3.94e+04."""
-    return f"{float(f'{value:.{digits}g}'):,.12g}"
-
-
 def choose(what: str, name: object, options: Mapping[str, T], otherwise: str = "") -> T:
     """Look up an option by name, or say which names exist."""
     if not isinstance(name, str) or name not in options:
@@ -55,8 +50,3 @@ def warn(warning: Warning) -> None:
     for level, (module, _) in enumerate(callers(), 1):
         if not module.startswith("ordlib."):
             return warnings.warn(warning, stacklevel=level)
-
-
-def mostly_numbers(n_distinct: int, n_words: int) -> bool:
-    """Whether a text column is likelier to be damaged numbers than a set of categories."""
-    return n_distinct - n_words > min(n_words, 10)

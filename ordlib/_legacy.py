@@ -1,12 +1,17 @@
 """What earlier releases named or stored differently. No other file knows of that."""
 
+import inspect
 import sys
-from collections.abc import Callable
 from importlib import import_module
 from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
+
+import numpy as np
+
+from ordlib import _lazy
+from ordlib.losses.custom import as_link
 
 # Pickles and the API reference name these.
 _MOVED = {
@@ -18,6 +23,13 @@ _MOVED = {
     "ordlib.models.from_table": "ordlib.study.from_table",
     "ordlib.tables": "ordlib.study.tables",
 }
+SUMMARY_DEFAULTS = {"null_test": None, "_labels": None}  # format 1 has neither
+# The private fitted attributes that are stored as they always were.
+_KEPT = {"_as_fitted_", "_aliased_", "_counts_", "_fitted_levels_", "_root_", "_factor_"}
+_UNKNOWN_FLAT = (
+    "Some coefficients are not identified, and this stored model does not record how. Refit it, to "
+    "get answers for whatever is identified."
+)
 
 
 class _MovedModules(Loader):
@@ -30,18 +42,105 @@ class _MovedModules(Loader):
         sys.modules[module.__name__] = import_module(_MOVED[module.__name__])
 
 
-def submodules_of(package: str) -> Callable[[str], ModuleType]:
-    """A ``__getattr__``, since ``import ordlib`` alone was enough to reach the old paths."""
-
-    def find(name: str) -> ModuleType:
-        if f"{package}.{name}" not in _MOVED:
-            raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return import_module(f"{package}.{name}")
-
-    return find
+def moved_from(package: str) -> dict[str, str]:
+    """Its old submodules, which ``import ordlib`` alone was enough to reach."""
+    places = (name.rpartition(".") for name in _MOVED)
+    return {child: f"{parent}.{child}" for parent, _, child in places if parent == package}
 
 
 def install() -> None:
     sys.meta_path.append(_MovedModules())
     for package in ("ordlib.inputs", "ordlib.models"):
-        vars(import_module(package))["__getattr__"] = submodules_of(package)
+        vars(import_module(package))["__getattr__"] = _lazy.names(package, moved_from(package))[0]
+
+
+def upgraded(kind: type, state: dict[str, Any]) -> dict[str, Any]:
+    """An estimator's stored state as it is kept today.
+
+    A model may have passed through several releases, so its keys decide, and no version number.
+    """
+    parameters = inspect.signature(kind).parameters
+    state = {name: each.default for name, each in parameters.items()} | state
+    if "_trouble_" not in state:  # unfitted, or of today
+        return state
+    private = [name for name in state if name.startswith("_") and name.endswith("_")]
+    old = {name: state.pop(name) for name in private if name not in _KEPT}
+    if "_spec_" in old:
+        _formula_of_format_1(state, old)
+    if "_as_fitted_" not in state:
+        state["_as_fitted_"] = kind(**{name: state[name] for name in parameters})
+    if "coef_" in state:
+        state.setdefault("_aliased_", None)
+        state["_estimates_"] = _estimates(kind.__name__, state, old)
+    if "coef_" in state and "loglik_" in state:
+        state["_estimates_"] |= _likelihood(state, old)
+    if "_roles_" in old:
+        state["_study_"] = _study(state, old)
+    return state
+
+
+def _estimates(estimator: str, state: dict[str, Any], old: dict[str, Any]) -> dict[str, Any]:
+    given, fitted = state["_as_fitted_"], state["_fitted_levels_"]
+    loss = getattr(given, "loss", "")
+    return {
+        "estimator": estimator,
+        "loss": str(getattr(loss, "__name__", loss)),
+        "levels": (state["classes_"], state["_counts_"], fitted),
+        "names": list(state["feature_names_in_"]) if "feature_names_in_" in state else None,
+        "coefficients": np.append(state["coef_"], old.get("_other_coef_", [])),
+        "cuts": state["thresholds_"][fitted[:-1]],
+        "held": given.thresholds is not None,
+        "offset_given": old.get("_offset_given_", False),
+        "alpha": given.alpha,
+        "objective": state["objective_"],
+        "notes": old["_trouble_"],
+        "link": None,
+        "covariance": None,
+        "fingerprint": (),
+    }
+
+
+def _likelihood(state: dict[str, Any], old: dict[str, Any]) -> dict[str, Any]:
+    given = state["_as_fitted_"]
+    columns = old["_roles_"].names if "_roles_" in old else state.get("feature_names_in_", [])
+    groupings = old.get("_groups_") or ["cluster", "strata"]
+    fit = {
+        "loss": f"{as_link(given.link).name} link",
+        "link": given.link,
+        "scale": 1.0 if isinstance(given.scale, str) else given.scale,
+        "loglik": state["loglik_"],
+        "n_parameters": old["_n_parameters_"],
+        "fingerprint": (
+            old.get("_checksum_", state["loglik_"]),
+            dict(zip(columns, old.get("_correlations_", []))),
+            dict(zip(groupings, old.get("_signatures_", []))),
+        ),
+    }
+    if "_covariance_factor_" in old:
+        factor = old["_covariance_factor_"]
+        flat = old.get("_flat_", factor[:, :0])
+        if "_flat_" not in old and not old["_identified_"].all():  # format 1 says which, not how
+            flat, fit["needs_refit"] = 1.0 * ~old["_identified_"][:, None], _UNKNOWN_FLAT
+        fit["covariance"] = factor, old["_covariance_bands_"], flat
+    return fit
+
+
+def _study(state: dict[str, Any], old: dict[str, Any]) -> tuple:
+    given, groups, random = state["_as_fitted_"], old.get("_groups_", {}), None
+    columns = given.weights, given.sampling_weights, given.cluster, given.strata
+    if groups:
+        random = dict(state["random_sd_"]), old.get("_sd_factor_"), old["_n_nodes_"]
+    sources, means = (state["outcome_"], groups, *columns), old.get("_nominal_means_", np.zeros(0))
+    return old["_roles_"], sources, means, old.get("_n_clusters_"), random
+
+
+def _formula_of_format_1(state: dict[str, Any], old: dict[str, Any]) -> None:
+    from ordlib.study.formulas import text
+    from ordlib.study.formulas.design import Design
+    from ordlib.study.formulas.roles import Roles
+
+    names = list(state["feature_names_in_"])
+    design = Design(old["_spec_"], names, old["_categories_"])
+    old["_roles_"] = Roles(shared=design.only(term for term in design.terms if term.degree))
+    state["formula"] = text.expand_dot(state["formula"], names)
+    state["outcome_"] = text.parse(state["formula"]).outcome

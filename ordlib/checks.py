@@ -42,7 +42,8 @@ def agree(claim: str, a: ArrayLike, b: ArrayLike, *, rtol: float = 1e-9, atol: f
             worst = np.unravel_index(np.where(close, -1, abs(first - second)).argmax(), close.shape)
         entry = f"entry {[int(i) for i in worst]}" if worst else "the value"
         detail = f"{entry} is {first[worst]:.12g}, where {second[worst]:.12g} was expected"
-        detail += f" ({(~close).sum()} of {close.size} entries differ)" * (close.size > 1)
+        if close.size > 1:
+            detail += f" ({(~close).sum()} of {close.size} entries differ)"
     holds(claim, close, detail)
 
 
@@ -81,7 +82,8 @@ def identity(claim: str, left: Any, right: Any) -> None:
         plainly_differ, values = _at_one_point(one, other)
         if plainly_differ or _simplified(one - other) != 0:  # SymPy can take minutes to give up
             proof = "" if plainly_differ else ", and SymPy cannot prove them equal"
-            holds(claim, False, f"in entry {entry}, " * (len(pairs) > 1) + values + proof)
+            place = f"in entry {entry}, " if len(pairs) > 1 else ""
+            holds(claim, False, place + values + proof)
     holds(claim, np.ones(len(pairs), dtype=bool))
 
 
@@ -96,7 +98,8 @@ def _at_one_point(left: Any, right: Any) -> tuple[bool, str]:
     allowed = all(sympy.check_assumptions(value, symbol) for symbol, value in point.items())
     differ = allowed and a.is_Float and b.is_Float and abs(a - b) > 1e-6 * (1 + abs(b))
     where = ", ".join(f"{symbol} = {float(value)}" for symbol, value in point.items())
-    return bool(differ), f"at {where} " * bool(where) + f"the left side is {a} and the right {b}"
+    values = f"the left side is {a} and the right {b}"
+    return bool(differ), f"at {where} {values}" if where else values
 
 
 def _simplified(difference: Any) -> Any:

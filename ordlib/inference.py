@@ -6,7 +6,7 @@ columns, where it also finds its outcome and weights. With random intercepts, a 
 whether it holds within a group or over the population.
 """
 
-from ordlib import _legacy
+from ordlib import _lazy, _legacy
 from ordlib.study.inference.brant import brant_test, coefficients_by_cut
 from ordlib.study.inference.effects import contrast, odds_ratios
 from ordlib.study.inference.likelihood_ratio import likelihood_ratio_test
@@ -30,4 +30,4 @@ __all__ = [
 ]
 
 __path__: list[str] = []  # this was a package, and pickles name modules within it
-__getattr__ = _legacy.submodules_of(__name__)
+__getattr__, __dir__ = _lazy.names(__name__, _legacy.moved_from(__name__))

@@ -1,1 +1,33 @@
-"""Private: sums over rows, and the methods that minimise them. Arrays in, arrays out."""
+"""Private: sums over rows, and the methods that minimise them. Arrays in, arrays out.
+
+The names below are all that study/ may take from the solver.
+"""
+
+from ordlib.fitting.covariance import Covariance, invert
+from ordlib.fitting.linear import MAX_UNPENALISED_COLUMNS, LinearFit, Problem, fit_linear
+from ordlib.fitting.newton import minimize
+from ordlib.fitting.objective import Objective
+from ordlib.fitting.predictor import SharedThresholds, Wanted, at_thresholds, by_threshold
+from ordlib.fitting.rows import Block, Rows, dense, weighted_gram
+from ordlib.fitting.stopping import Stop, Stopping
+
+__all__ = [
+    "MAX_UNPENALISED_COLUMNS",
+    "Block",
+    "Covariance",
+    "LinearFit",
+    "Objective",
+    "Problem",
+    "Rows",
+    "SharedThresholds",
+    "Stop",
+    "Stopping",
+    "Wanted",
+    "at_thresholds",
+    "by_threshold",
+    "dense",
+    "fit_linear",
+    "invert",
+    "minimize",
+    "weighted_gram",
+]

@@ -48,6 +48,11 @@ class LinearFit(NamedTuple):
     separating: list[int]
     covariance: Covariance | None
 
+    def loglik(self, alpha: float) -> float:
+        """Minus the objective, without its penalty."""
+        penalty = 0.5 * alpha * (self.coef @ self.coef) if alpha else 0.0
+        return float(penalty - self.objective)
+
 
 @np.errstate(all="ignore")  # trial steps may overflow, and are then rejected by their value
 def fit_linear(rows: Rows, problem: Problem, stopping: Stopping) -> LinearFit:

@@ -7,11 +7,21 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
+from sklearn.utils.validation import validate_data
 
 from ordlib._common import Array, Matrix, listing
 from ordlib.inputs.frames import as_pandas
 
 _ENCODE = "Encode text and categories as numbers, or let ordlib.fit_formula do it."
+
+
+def checked(estimator: Any, X: Any, *, reset: bool = False) -> Matrix:
+    """`matrix`, with the names and the number of its columns recorded or compared."""
+    if isinstance(X := as_pandas(X), pd.Series):
+        X = X.to_frame()
+    if isinstance(X, pd.DataFrame):  # wrong names are the likelier cause of any other fault
+        return matrix(validate_data(estimator, X, reset=reset, skip_check_array=True))
+    return validate_data(estimator, matrix(X), reset=reset, skip_check_array=True)
 
 
 def matrix(X: Any) -> Matrix:

@@ -29,7 +29,7 @@ class Labels(NamedTuple):
         return self if index is None else self._replace(values=self.values[index])
 
 
-class Levels(NamedTuple):
+class Encoded(NamedTuple):
     classes: Array
     level: Array
     trouble: list[Warning]
@@ -58,7 +58,7 @@ def read_labels(y: Any, n_rows: int) -> Labels:
     return Labels(values, declared)
 
 
-def encode(labels: Labels, classes: Any = None) -> Levels:
+def encode(labels: Labels, classes: Any = None) -> Encoded:
     """Order by `classes`, else by an ordered Categorical, else by number."""
     codes, distinct = pd.factorize(labels.values, size_hint=64)
     distinct = _as_array(distinct)
@@ -79,7 +79,7 @@ def encode(labels: Labels, classes: Any = None) -> Levels:
     if respelled:
         message = "Labels that differ only by rounding, case or spaces were taken as one level: "
         trouble.append(LevelWarning(message + "; ".join(respelled[:10]) + "."))
-    return Levels(order, ranks.take(codes), trouble)
+    return Encoded(order, ranks.take(codes), trouble)
 
 
 def numbers_in(labels: Array) -> Array | None:
@@ -187,9 +187,9 @@ def _match(distinct: Array, order: Array) -> tuple[Array, list[str]]:
         else:
             unknown.append(label)
     if unknown:
+        hint = nearest(unknown[0], order) if order.dtype == object else ""
         raise ValueError(
             f"y has the labels {listing(unknown)}, which are not among the classes "
-            f"{listing(order)}.{nearest(unknown[0], order) * (order.dtype == object)} List every "
-            "level in classes, or drop those rows."
+            f"{listing(order)}.{hint} List every level in classes, or drop those rows."
         )
     return np.array(ranks, dtype=np.intp), respelled

@@ -59,7 +59,8 @@ def _evaluate(loss: Callable, margin: Array) -> Curve:
 
 def _check_derivatives(function: Callable[[Array], Curve], at: Curve) -> None:
     for name, part in zip(Curve._fields, at):
-        if (bad := ~np.isfinite(part) | (part < -_STEP) * (name == "value")).any():
+        least = -_STEP if name == "value" else -np.inf
+        if (bad := ~np.isfinite(part) | (part < least)).any():
             raise ValueError(
                 f"The loss's {name} is {part[bad][0]:.6g} at margin {_MARGINS[bad][0]:.6g}. A loss "
                 "and its derivatives must be finite, and its value at least 0."
@@ -115,7 +116,7 @@ def as_link(link: Any) -> Link:
     # The loss is convex where the density is log-concave (Pratt 1981).
     convex = np.all(slopes >= np.maximum.accumulate(slopes) - _TOLERANCE / noise.spread)
     start = None if convex else as_link(stats.logistic(noise.median, noise.spread))
-    return Link(noise.name, noise.terms, noise.quantile, start=start)
+    return Link(noise.name, noise.terms, noise.quantile, start=start, distribution=link)
 
 
 class _Noise:

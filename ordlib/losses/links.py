@@ -163,6 +163,7 @@ class Link(Loss):
     quantile: Callable[[Array], Array]
     log_density: Callable[[Array], tuple[Array, Array]] | None = None  # two derivatives of −log f
     start: "Link | None" = None  # a convex link near one that is not
+    distribution: object = None  # the user's own, unless the link has a name
     likelihood = True
 
     def __post_init__(self) -> None:

@@ -1,26 +1,24 @@
 """What all the estimators share: safe fitting, level order, prediction rules and the score."""
 
-import inspect
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
+from ordlib import _legacy
 from ordlib._common import Array, Matrix, choose, listing, warn
 from ordlib.exceptions import LevelWarning
 from ordlib.fitting.rows import Rows
 from ordlib.fitting.stopping import Stopping
 from ordlib.inputs import features
-from ordlib.inputs.frames import Observations, as_pandas
 from ordlib.inputs.labels import encode, read_labels
-from ordlib.models.scoring import mean_absolute_error, warn_if_caller_sorts
-from ordlib.study.result import for_all_levels, for_all_thresholds
-
-MAX_PROBABILITIES = 500_000_000
+from ordlib.models.edges import Edges, Levels
+from ordlib.models.sorting import warn_if_caller_sorts
+from ordlib.models.truth import read_truth
 
 
 class Training(NamedTuple):
@@ -39,12 +37,14 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
     tol: float
     max_iter: int
     verbose: bool
+    rule = "median"
     classes_: Array
     thresholds_: Array
+    _as_fitted_: Self | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model. Weights are frequencies: a weight of 3 equals three copies of the row."""
-        return self._fit_safely(X, y, sample_weight)
+        return self._fit_safely(lambda: self._fit(X, y, sample_weight))
 
     def predict_latent(self, X: Any) -> Array:
         """The score z of each row."""
@@ -52,16 +52,16 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Array:
         """The label whose segment holds the score, or with ``rule="mode"`` the likeliest one."""
-        return self._labels(X)
+        return self._labels(self._edges(X))
 
     @available_if(lambda self: self._has_probabilities())
     def predict_proba(self, X: Any) -> Array:
         """The probability of each level, in the order of ``classes_``."""
-        return self._checked_probabilities(X)
+        return self._probabilities(self._edges(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Minus the mean absolute error in ranks."""
-        return -mean_absolute_error(self, X, y, sample_weight)
+        return -self._absolute_error(self.predict(X), X, y, sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -70,34 +70,9 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
         return tags
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Parameters that are newer than the pickle take their defaults."""
-        parameters = inspect.signature(type(self)).parameters
-        super().__setstate__({name: each.default for name, each in parameters.items()} | state)
-        if "classes_" in state and "_as_fitted_" not in state:
-            self._as_fitted_ = self._unfitted_copy()
+        super().__setstate__(_legacy.upgraded(type(self), state))
 
-    @property
-    def _settings(self) -> Self:
-        """The parameters as they were at the fit, which ``set_params`` cannot reach."""
-        return vars(self).get("_as_fitted_", self)
-
-    def _unfitted_copy(self) -> Self:
-        copy = object.__new__(type(self))  # `clone` would add a tenth to a small fit
-        copy.__dict__ = {k: v for k, v in vars(self).items() if not k.endswith("_")}
-        return copy
-
-    def _fit_safely(self, X: Any, y: Any, sample_weight: Any, **given: Any) -> Self:
-        self._forget()
-        try:
-            self._as_fitted_ = self._unfitted_copy()
-            trouble = self._fit(X, y, sample_weight, **given)
-            self._trouble_ = [str(warning) for warning in trouble]
-            for warning in trouble:
-                warn(warning)
-        except BaseException:
-            self._forget()
-            raise
-        return self
+    # What each model supplies
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> list[Warning]:
         raise NotImplementedError
@@ -105,65 +80,75 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
     def _scores(self, X: Matrix) -> Array:
         raise NotImplementedError
 
-    def _predict_proba(self, X: Any) -> Array:
+    def _edges(self, X: Any) -> Edges:
         raise NotImplementedError
 
     def _has_probabilities(self) -> bool:
         return True
 
     def _rule(self) -> str:
-        return getattr(self, "rule", "median")
+        return self.rule
 
-    def _labels(self, X: Any, **given: Any) -> Array:
-        if choose("rule", self._rule(), {"median": False, "mode": True}):
-            levels = self._checked_probabilities(X, **given).argmax(1)
-            return self.classes_[levels]
-        z = self.predict_latent(X, **given)
+    def _outcome_and_weights(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
+        """Those to score against, for a model that can find them in X."""
+        return y, sample_weight
+
+    # Predicting
+
+    def _labels(self, edges: Edges) -> Array:
+        levels = choose("rule", self._rule(), {"median": edges.medians, "mode": edges.modes})()
         warn_if_caller_sorts(self.classes_)
-        return self.classes_[self._median_levels(z)]
+        return self.classes_[levels]
 
-    def _checked_probabilities(self, X: Any, **given: Any) -> Array:
-        check_is_fitted(self)
-        n_rows = X.shape[0] if getattr(X, "shape", None) else len(X) if isinstance(X, list) else 1
-        if n_rows * len(self.classes_) > MAX_PROBABILITIES:
-            raise ValueError(
-                f"{n_rows:,} rows by {len(self.classes_):,} levels is past the limit of "
-                f"{MAX_PROBABILITIES:,} probabilities. Predict fewer rows at a time."
-            )
+    def _probabilities(self, edges: Edges) -> Array:
         warn_if_caller_sorts(self.classes_)
-        return self._predict_proba(X, **given)
+        return edges.probabilities()
 
-    def _observations(self, X: Any, y: Any, weights: Any, *, outcome: bool = True) -> Observations:
-        """The rows, labels and weights that a function should use, given what it was passed."""
-        return Observations(X, y, weights)
+    def _absolute_error(self, predicted: Array, X: Any, y: Any, sample_weight: Any) -> float:
+        y, weight = self._outcome_and_weights(X, y, sample_weight)
+        truth = read_truth(self.classes_, y, weight, len(predicted), guessed=False)
+        return truth.absolute_error(predicted)
 
-    def _median_levels(self, z: Array) -> Array:
-        """1 + #{k : θ_k < z}, which is defined even where thresholds cross."""
-        return self._fitted_levels_[np.searchsorted(np.sort(self._cuts()), z)]
+    @property
+    def _levels(self) -> Levels:
+        return Levels(self.classes_, self._counts_, self._fitted_levels_)
 
     def _cuts(self) -> Array:
         """The thresholds between the levels that took part in the fit."""
-        return self.thresholds_[self._fitted_levels_[:-1]]
+        return self.thresholds_[self._levels.fitted[:-1]]
 
-    def _set_thresholds(self, cuts: Array) -> None:
-        levels = self._fitted_levels_, len(self.classes_)
-        self.thresholds_ = for_all_thresholds(cuts, *levels, -np.inf, np.inf)
+    def _features(self, X: Any, *, reset: bool = False) -> Matrix:
+        if not reset:
+            check_is_fitted(self)
+        return features.checked(self, X, reset=reset)
 
-    def _for_all_levels(self, columns: Array) -> Array:
-        return for_all_levels(columns, self._fitted_levels_, len(self.classes_))
+    # Fitting
+
+    @property
+    def _settings(self) -> Self:
+        """The parameters as they were at the fit, which ``set_params`` cannot reach."""
+        return self if self._as_fitted_ is None else self._as_fitted_
+
+    def _fit_safely(self, fit: Callable[[], list[Warning]]) -> Self:
+        """Give the fit's warnings, and leave the model unfitted if anything raises."""
+        self._forget()
+        try:
+            unfitted = object.__new__(type(self))  # `clone` would add a tenth to a small fit
+            unfitted.__dict__ = dict(vars(self))
+            self._as_fitted_ = unfitted
+            for warning in fit():
+                warn(warning)
+        except BaseException:
+            self._forget()
+            raise
+        return self
 
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
 
-    def _features(self, X: Any, *, reset: bool = False) -> Matrix:
-        if not reset:
-            check_is_fitted(self)
-        if isinstance(X := as_pandas(X), pd.Series):
-            X = X.to_frame()
-        if isinstance(X, pd.DataFrame):  # wrong names are the likelier cause of any other fault
-            return features.matrix(validate_data(self, X, reset=reset, skip_check_array=True))
-        return validate_data(self, features.matrix(X), reset=reset, skip_check_array=True)
+    def _set_thresholds(self, cuts: Array) -> None:
+        self.thresholds_ = self._levels.by_threshold(cuts, -np.inf, np.inf)
 
     def _held_thresholds(self, *, increasing: bool) -> Array | None:
         return features.fixed_thresholds(self.thresholds, len(self.classes_), increasing=increasing)
@@ -188,10 +173,10 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
             raise ValueError(f"y has only one class, {only}. A fit needs rows of two or more.")
         fixed = self._held_thresholds(increasing=increasing)
 
-        self._counts_ = counts
-        self._fitted_levels_ = np.flatnonzero(counts) if fixed is None else np.arange(len(counts))
-        if len(self._fitted_levels_) < len(counts):
-            level = np.searchsorted(self._fitted_levels_, level)
+        fitted = np.flatnonzero(counts) if fixed is None else np.arange(len(counts))
+        self._counts_, self._fitted_levels_ = counts, fitted
+        if len(fitted) < len(counts):
+            level = np.searchsorted(fitted, level)
             trouble.append(
                 LevelWarning(
                     f"Level {listing(self.classes_[counts == 0])} has no rows, so it is left out "
@@ -200,4 +185,4 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
             )
         offset = offset if offset is None or index is None else offset[index]
         rows = Rows(X, level, weight, index, offset)
-        return Training(rows, len(self._fitted_levels_) - 1, fixed, stopping, trouble)
+        return Training(rows, len(fitted) - 1, fixed, stopping, trouble)

@@ -1,6 +1,8 @@
 """Chu and Ghahramani's model in full (2006 §3 and footnote 3)."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,7 @@ from ordlib.fitting.rows import Block
 from ordlib.inputs.features import number
 from ordlib.losses.links import LOGIT, PROBIT
 from ordlib.models.base import OrdinalModel
+from ordlib.models.edges import Edges
 from ordlib.models.kernel import isolates_rows
 
 MAX_ROWS = 5_000
@@ -148,8 +151,9 @@ class GaussianProcessOrdinal(OrdinalModel):
             message = f"The search did not converge in {fit.n_iter} iterations."
             if not fit.posterior.converged:
                 message = f"The {self.approximation!r} approximation did not settle."
-            advice = "Raise max_iter. " * (fit.n_iter >= self.max_iter)
-            advice += "Standardise X, or start from another kernel or a larger scale."
+            if fit.n_iter >= self.max_iter:
+                message += " Raise max_iter."
+            advice = "Standardise X, or start from another kernel or a larger scale."
             trouble.append(ConvergenceWarning(f"{message} {advice}"))
         return trouble
 
@@ -179,10 +183,21 @@ class GaussianProcessOrdinal(OrdinalModel):
     def _scores(self, X: Array) -> Array:
         return np.concatenate([cross @ self.dual_coef_ for _, cross in self._covariances(X)])
 
-    def _predict_proba(self, X: Any) -> Array:
-        mean, std = self.predict_latent(X, return_std=True)
-        scaled = (part / self.scale_ for part in (mean, std, self._cuts()))
-        return self._for_all_levels(predictive_probabilities(_LINKS[self._settings.link], *scaled))
+    def _edges(self, X: Any) -> Edges:
+        z, link = self.predict_latent(X), _LINKS[self._settings.link]
+        posterior = partial(self.predict_latent, X, return_std=True)
+        return _UncertainEdges(
+            self._levels, z, self._cuts(), link, self.scale_, posterior=posterior
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _UncertainEdges(Edges):
+    posterior: Callable[[], tuple[Array, Array]]  # its spread is costly, and a median needs none
+
+    def of_all_levels(self) -> Array:
+        scaled = (part / self.scale for part in (*self.posterior(), self.cuts))
+        return self.levels.by_level(predictive_probabilities(self.link, *scaled))
 
 
 def _isolates_rows(kernel: Kernel, X: Array) -> bool:

@@ -15,6 +15,7 @@ from ordlib.exceptions import OrdlibWarning
 from ordlib.fitting.rows import dense
 from ordlib.inputs import features
 from ordlib.models.base import OrdinalModel
+from ordlib.models.edges import Edges
 from ordlib.models.linear import LinearModel
 
 MAX_LANDMARKS = 5_000
@@ -148,12 +149,9 @@ class KernelOrdinal(OrdinalModel):
     def _has_probabilities(self) -> bool:
         return hasattr(getattr(self, "estimator_", self.estimator), "predict_proba")
 
-    def _median_levels(self, z: Array) -> Array:
-        return self.estimator_._median_levels(z)
-
-    def _predict_proba(self, X: Any) -> Array:
+    def _edges(self, X: Any) -> Edges:
         z = self.predict_latent(X)
-        return self.estimator_._probabilities(z)
+        return self.estimator_._edges_at(z)
 
 
 def isolates_rows(similarities: Array) -> bool:

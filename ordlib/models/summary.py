@@ -2,21 +2,38 @@
 
 import re
 import textwrap
+from collections.abc import Sequence
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from ordlib import _legacy
+from ordlib.models.edges import cut_names
+from ordlib.models.estimates import Estimates
+from ordlib.models.trouble import LOCAL
 from ordlib.models.wald import wald_table, wald_test
-from ordlib.study.result import Result, cut_names
 
 _MOST_ROWS = 60
 _TEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _TEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "…": r"\dots{}"}
 _TEX |= {"[": "{[}", "]": "{]}", "*": "{*}", "χ²": r"$\chi^2$", "σ": r"$\sigma$", "`": r"\`{}"}
 _TEX |= {"≤": r"$\le$", "≥": r"$\ge$", "−": "$-$"} | {mark: "\\" + mark for mark in "&%$#_{}"}
+
+
+class Extras(NamedTuple):
+    """What a model that is more than the notes' adds to its summary."""
+
+    title: str = ""
+    labels: Sequence[str] = ()  # of the coefficients, for a reader
+    references: str = ""
+    random: str = ""
+    robust: str = ""  # what kind of errors stand in for the likelihood's own
+    sampled: bool = False  # whether weights have made the log-likelihood meaningless
+    shifted: bool = False  # whether rows differ in score even with no coefficients
+    remarks: Sequence[str] = ()
 
 
 class Summary:
@@ -35,42 +52,40 @@ class Summary:
         notes: Any trouble in the fit.
     """
 
-    null_test: tuple[float, int, float] | None = None  # a pickle of format 1 has neither
-    _labels: list[str] | None = None
-
-    def __init__(self, fit: Result, level: float) -> None:
-        d, covariance = len(fit.coefficients), fit.covariance
+    def __init__(self, fit: Estimates, level: float, extras: Extras | None = None) -> None:
+        d, covariance, extras = len(fit.coefficients), fit.covariance, extras or Extras()
         errors = covariance.standard_errors() if covariance else np.full(len(fit.point), np.nan)
-        cuts = fit.by_threshold(fit.point[d:], -np.inf, np.inf), fit.by_threshold(errors[d:])
-        self.coefficients = wald_table(fit.coefficients, errors[:d], fit.coefficient_names(), level)
-        self.thresholds = wald_table(*cuts, cut_names(fit.classes), level)
-        self.n_observations, self.loglik = float(fit.counts.sum()), fit.loglik
-        n_parameters = np.nan if fit.reason or fit.robust else fit.n_parameters
+        levels = fit.levels
+        cuts = levels.by_threshold(fit.cuts, -np.inf, np.inf), levels.by_threshold(errors[d:])
+        self.coefficients = wald_table(fit.coefficients, errors[:d], fit.columns, level)
+        self.thresholds = wald_table(*cuts, cut_names(levels.classes), level)
+        self.n_observations, self.loglik = float(levels.counts.sum()), fit.loglik
+        n_parameters = np.nan if fit.reason or extras.robust else fit.n_parameters
         self.aic = 2 * n_parameters - 2 * self.loglik
         self.bic = np.log(self.n_observations) * n_parameters - 2 * self.loglik
-        self.notes = [note for note in fit.notes if note not in (fit.reason or "")]
-        self.notes += filter(None, [fit.reason, *_remarks(fit)])
-        self.null_test, kind = _null_test(fit)
-        self._labels = fit.coefficient_names(short=True)
+        self.notes = list(dict.fromkeys([*_notes(fit), *extras.remarks]))
+        self.null_test, kind = _null_test(fit, extras)
+        self._labels = list(extras.labels)
 
-        levels = [str(label) for label in fit.classes]
-        method = "Laplace" if fit.n_nodes == 1 else f"{fit.n_nodes} nodes"
-        spreads = ", ".join(f"{name}: sd {_figures(sd)}" for name, sd in fit.random_sd.items())
+        names = [str(label) for label in levels.classes]
         facts = {
-            "Model": fit.title,
-            "Levels": " < ".join(levels if len(levels) <= 20 else [*levels[:9], "…", *levels[-9:]]),
-            "References": ", ".join(f"{name} = {value}" for name, value in fit.references.items()),
+            "Model": extras.title or f"{fit.estimator} ({fit.loss})",
+            "Levels": " < ".join(names if len(names) <= 20 else [*names[:9], "…", *names[-9:]]),
+            "References": extras.references,
             "Observations": f"{self.n_observations:,.10g}",
-            "Random": spreads and f"{spreads} ({method})",
+            "Random": extras.random,
             "Penalty": f"alpha = {fit.alpha:g}" if fit.alpha else "",
             "Objective": f"{fit.objective:.3f}" if fit.reason else "",
-            "Log-likelihood": "" if np.isnan(self.loglik) or fit.sampled else f"{self.loglik:.3f}",
+            "Log-likelihood": "" if not fit.link or extras.sampled else f"{self.loglik:.3f}",
             "AIC": "" if np.isnan(self.aic) else f"{self.aic:.2f}",
             "BIC": "" if np.isnan(self.bic) else f"{self.bic:.2f}",
             "Against null": "" if not self.null_test else _test(kind, *self.null_test),
-            "Intervals": "" if fit.reason else f"{100 * level:g}%, {fit.robust or 'Wald'}",
+            "Intervals": "" if fit.reason else f"{100 * level:g}%, {extras.robust or 'Wald'}",
         }
         self._facts = {name: value for name, value in facts.items() if value}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(_legacy.SUMMARY_DEFAULTS | state)
 
     def to_latex(self) -> str:
         """One ``tabular`` of the estimates, and then the facts and notes. It needs booktabs."""
@@ -96,7 +111,7 @@ class Summary:
         tables = {"Coefficients": coefficients, "Thresholds": self.thresholds}
         return {
             title: table.dropna(axis=1, how="all").apply(
-                lambda column: column.map(formats.get(column.name, _figures)).where(
+                lambda column: column.map(formats.get(column.name, figures)).where(
                     column.notna(), "–"
                 )
             )
@@ -120,37 +135,29 @@ class Summary:
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
 
-def _remarks(fit: Result) -> list[str]:
-    zero = [name for name, sd in fit.random_sd.items() if sd == 0]
-    remarks = {
-        "A dash marks what the data do not identify. Its estimate is arbitrary.": (
-            fit.covariance and fit.covariance.flat.size
-        ),
-        "With robust errors the likelihood is not taken as true, so there is no AIC or BIC.": (
-            fit.robust
-        ),
-        "The coefficients compare rows within a group. Over the population, effects are smaller.": (
-            fit.total_sd
-        ),
-        f"The groups of {', '.join(zero)} differ no more than chance would make them, so that "
-        "standard deviation is 0, and the estimates are those of the fit without it.": zero
-        and fit.covariance,
-    }
-    return [remark for remark, applies in remarks.items() if applies]
+def _notes(fit: Estimates) -> list[str]:
+    notes = [note for note in fit.notes if note not in (fit.reason or "")]
+    if fit.link and not fit.link.convex:
+        notes.append(LOCAL)
+    if fit.reason:
+        notes.append(fit.reason)
+    if fit.covariance and fit.covariance.flat.size:
+        notes.append("A dash marks what the data do not identify. Its estimate is arbitrary.")
+    return notes
 
 
-def _null_test(fit: Result) -> tuple[tuple[float, int, float] | None, str]:
+def _null_test(fit: Estimates, extras: Extras) -> tuple[tuple[float, int, float] | None, str]:
     """By the likelihood ratio where the null model's likelihood is just the levels' shares."""
     if fit.covariance is None or not len(fit.coefficients):
         return None, ""
-    shifted = fit.offset_given or any(term.role == "offset" for term in fit.terms)
-    if fit.robust or fit.random_sd or shifted or fit.fixed is not None:
+    if extras.robust or extras.shifted or fit.offset_given or fit.held:
         every = np.eye(len(fit.coefficients))
         (statistic, df), kind = wald_test(every, fit.coefficients, fit.covariance), "Wald"
     else:
-        null = special.xlogy(fit.counts, fit.counts / fit.counts.sum()).sum()
+        counts = fit.levels.counts
+        null = special.xlogy(counts, counts / counts.sum()).sum()
         statistic, kind = max(2 * (fit.loglik - null), 0), "likelihood ratio"
-        df = fit.n_parameters - fit.predictor.n_thresholds
+        df = fit.n_parameters - len(fit.cuts)
     if not df or np.isnan(statistic):
         return None, ""
     return (float(statistic), df, float(special.chdtrc(df, statistic))), kind
@@ -161,7 +168,7 @@ def _test(kind: str, statistic: float, df: int, p_value: float) -> str:
     return f"{kind} {statistic:.2f} on {df} df, {p}"
 
 
-def _figures(value: float) -> str:
+def figures(value: float) -> str:
     return f"{value:z.4f}" if value == 0 or 1e-3 <= abs(value) < 1e6 else f"{value:.3e}"
 
 

@@ -12,10 +12,10 @@ from ordlib.fitting.predictor import SharedThresholds
 from ordlib.inputs.features import number
 from ordlib.losses.constructions import AllThresholdLoss, Construction, ImmediateLoss
 from ordlib.losses.custom import as_margin
-from ordlib.losses.links import LOGIT
 from ordlib.losses.margins import logistic
+from ordlib.models.estimates import Fingerprint
 from ordlib.models.linear import LinearModel
-from ordlib.models.scoring import warn_if_caller_sorts
+from ordlib.models.sorting import warn_if_caller_sorts
 from ordlib.models.trouble import not_convex
 
 
@@ -27,21 +27,24 @@ class MarginModel(LinearModel):
         X, alpha = self._features(X, reset=True), number("alpha", self.alpha, zero=True)
         loss, ordered = self._construction(as_margin(self.loss)), getattr(self, "ordered", None)
         data = self._training(X, y, sample_weight, offset, increasing=ordered is None or ordered)
-        predictor = SharedThresholds(data.n_thresholds, data.fixed)
-        self._solve(data, Problem(loss, predictor, alpha, bool(ordered)))
+        problem = Problem(
+            loss, SharedThresholds(data.n_thresholds, data.fixed), alpha, bool(ordered)
+        )
+        fit = self._solve(data, problem)
+        ties = self._ties(fit.thresholds, loss) if ordered else []
+        trouble = data.trouble + ties + not_convex(loss, self.loss)
+        self._keep(fit, problem, self._names(), offset, trouble, Fingerprint())
+        return trouble
+
+    def _ties(self, cuts: Array, loss: Construction) -> list[Warning]:
         resolution = 1e-7 if loss.has_corner else 0.0
-        if (
-            ordered
-            and (tied := self._fitted_levels_[1:-1][np.diff(self._cuts()) <= resolution]).size
-        ):
-            data.trouble.append(
-                LevelWarning(
-                    f"Tied thresholds make level {listing(self.classes_[tied])} unreachable, and "
-                    "so never predicted. Immediate thresholds do this to rare levels; "
-                    "ProportionalOdds keeps a segment for each."
-                )
-            )
-        return data.trouble + not_convex(loss, self.loss)
+        tied = self._levels.fitted[1:-1][np.diff(cuts) <= resolution]
+        message = (
+            f"Tied thresholds make level {listing(self.classes_[tied])} unreachable, and so never "
+            "predicted. Immediate thresholds do this to rare levels; ProportionalOdds keeps a "
+            "segment for each."
+        )
+        return [LevelWarning(message)] if tied.size else []
 
     def _has_probabilities(self) -> bool:
         return False
@@ -76,10 +79,6 @@ class AllThreshold(MarginModel):
 
     def _has_probabilities(self) -> bool:
         return self._settings.loss in ("logistic", logistic)
-
-    def _probabilities(self, z: Array) -> Array:
-        cuts = np.maximum.accumulate(self._cuts())  # only an unfinished fit can be out of order
-        return self._for_all_levels(LOGIT.probabilities(z, cuts))
 
 
 class ImmediateThreshold(MarginModel):

@@ -2,24 +2,18 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from ordlib._common import listing
 from ordlib.exceptions import (
     CollinearityWarning,
     ConvergenceWarning,
-    LevelWarning,
     OrdlibWarning,
     SeparationWarning,
 )
 from ordlib.fitting.conditioning import Dependency
 from ordlib.fitting.linear import LinearFit
-from ordlib.fitting.rows import Rows
 from ordlib.fitting.stopping import Stop
 from ordlib.losses.edges import Loss
-from ordlib.study.result import Result
 
-_RUNAWAY = 2.0  # the range of log σ from which an unidentified σ is heading for 0
 LOCAL = (
     "The loss is not convex, so this optimum is local: it is the one reached from the nearest "
     "convex fit, and a better one may exist."
@@ -58,50 +52,6 @@ def describe(fit: LinearFit, names: Sequence[str], penalty: bool = True) -> list
                 f"The fit did not converge in {fit.n_iter} iterations: {cause}. {advice}"
             )
         )
-    return trouble
-
-
-@np.errstate(all="ignore")
-def describe_study(fit: LinearFit, result: Result, rows: Rows) -> list[Warning]:
-    """The same for a formula fit, whose cuts and σ may have troubles of their own."""
-    predictor = result.predictor
-    if predictor.is_plain:
-        return describe(fit, result.columns, penalty=not result.random_sd)
-    X, names = rows.block().X, np.array(result.coefficient_names())
-    zeta = predictor.split(result.point)[2]
-    runaway = np.abs(zeta) * np.ptp(predictor.columns(X)[2], axis=0) > _RUNAWAY
-    if fit.covariance is None:
-        trouble = describe(fit, result.columns, penalty=False)
-        loose = np.append(np.zeros(len(names) - len(zeta), dtype=bool), runaway)
-    else:
-        trouble = describe(
-            fit._replace(converged=not fit.separating), result.columns, penalty=False
-        )
-        named = [
-            *fit.separating,
-            *(j for each in fit.dependencies for j in (each.column, *each.on)),
-        ]
-        loose = ~fit.covariance.identified[: len(names)] & ~np.isin(predictor.column_of, named)
-    _, by_cut, of_scale, _ = (
-        part[part != ""] for part in predictor.split(np.where(loose, names, ""))
-    )
-    if of_scale.size:
-        cause = "runs to 0 in some rows, against the others" if runaway.any() else "is free"
-        message = (
-            f"The data do not identify {listing(of_scale)}: σ {cause}. That happens when a group "
-            "has too few of the levels, or nominal terms can do the same job. Remove the term "
-            "from scale, or merge categories."
-        )
-    elif by_cut.size:
-        message = (
-            f"A nominal term separates the levels at a cut, so {listing(by_cut)} has no finite "
-            "estimate. Merge the levels at that cut, or move the term to the formula."
-        )
-    else:
-        message = f"The data do not bound {listing(names[loose])}. Drop or merge those predictors."
-    trouble += [SeparationWarning(message)] * bool(loose.any())
-    if crossing := result.crossing(X)[1]:
-        trouble.append(LevelWarning(crossing))
     return trouble
 
 

@@ -4,9 +4,14 @@
 The rest are the notebooks' chores, which keep one colour for each model.
 """
 
+from typing import TYPE_CHECKING
+
+from ordlib import _lazy
 from ordlib.plots.canvas import color, curves, panels, regions, segments
-from ordlib.study.plots.fits import calibration, probabilities, scores
-from ordlib.study.plots.forests import odds_ratios, proportional_odds
+
+if TYPE_CHECKING:
+    from ordlib.study.plots.fits import calibration, probabilities, scores
+    from ordlib.study.plots.forests import odds_ratios, proportional_odds
 
 __all__ = [
     "calibration",
@@ -20,3 +25,12 @@ __all__ = [
     "scores",
     "segments",
 ]
+
+_STUDY = {
+    "calibration": "ordlib.study.plots.fits:calibration",
+    "probabilities": "ordlib.study.plots.fits:probabilities",
+    "scores": "ordlib.study.plots.fits:scores",
+    "odds_ratios": "ordlib.study.plots.forests:odds_ratios",
+    "proportional_odds": "ordlib.study.plots.forests:proportional_odds",
+}
+__getattr__, __dir__ = _lazy.names(__name__, _STUDY)

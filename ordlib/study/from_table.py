@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ordlib.inputs.frames import as_frame, as_pandas, select, without_missing
-from ordlib.study import options
-from ordlib.study.formulas.text import parse, variables
+from ordlib.inputs.frames import as_pandas
+from ordlib.study.frames import as_frame
 from ordlib.study.model import FormulaModel
+from ordlib.study.specification import Specification
 
 
 def fit_formula(
@@ -54,15 +54,7 @@ def fit_formula(
     model.set_params(sampling_weights=sampling_weights)
     if isinstance(weights, str):
         model.weights, weights = weights, None
-    model.formula = options.expanded(model, list(data))
+    model.formula = Specification.read(model.get_params(deep=False), list(data)).formula
     if isinstance(name, str) and name in data and data[name].equals(weights):
         model.weights = name
-
-    outcome, terms, groups = parse(model.formula)
-    terms += [term for part in options.extra_terms(model) for term in part]
-    needed = [outcome, *variables(terms, data), *options.named_columns(model)]
-    needed += [name for names in groups.values() for name in names]
-    rows, note = without_missing(data, select(data, needed), None, weights)
-    model.fit(rows.X, sample_weight=rows.weights)
-    model._trouble_ += filter(None, [note])
-    return model
+    return model._fit_complete_rows(data, weights)

@@ -1,6 +1,8 @@
 """Columns that group the rows: the factors of random intercepts, and a survey's clusters."""
 
+from collections.abc import Mapping
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,11 +10,29 @@ from scipy import sparse
 
 from ordlib._common import Array, listing
 from ordlib.exceptions import OrdlibWarning
-from ordlib.fitting.rows import Rows
-from ordlib.inputs.frames import require_complete, select
+from ordlib.fitting import Rows
 from ordlib.study.fitting.sandwich import Survey
+from ordlib.study.fitting.study import Study
+from ordlib.study.frames import Sources, require_complete, select
 
 _FEW_CLUSTERS = 30
+
+
+class Grouped(NamedTuple):
+    study: Study
+    labels: dict[str, pd.Index]  # of each random factor's groups
+    doubts: list[Warning]
+
+
+def grouped(study: Study, frame: pd.DataFrame, sources: Sources, robust: bool) -> Grouped:
+    """The study with its survey design, or with its random factors."""
+    if robust:
+        survey, doubts = _survey_design(frame, sources, study.rows)
+        return Grouped(study._replace(survey=survey), {}, doubts)
+    factors = _random_factors(frame, sources.groups, study.rows)
+    codes = {name: codes for name, (codes, _) in factors.items()}
+    labels = {name: labels for name, (_, labels) in factors.items()}
+    return Grouped(study._replace(groups=codes), labels, [])
 
 
 def group_labels(frame: pd.DataFrame, names: list[str]) -> pd.Index:
@@ -37,8 +57,8 @@ def _codes(frame: pd.DataFrame, names: list[str]) -> tuple[Array, pd.Index]:
     return codes, labels.set_names(names)
 
 
-def random_factors(
-    frame: pd.DataFrame, groups: dict[str, list[str]], rows: Rows
+def _random_factors(
+    frame: pd.DataFrame, groups: Mapping[str, list[str]], rows: Rows
 ) -> dict[str, tuple[Array, pd.Index]]:
     """For each factor, the group of each row that counts, and the groups' labels."""
     frame = frame if rows.index is None else frame.iloc[rows.index]
@@ -64,10 +84,11 @@ def _same_partition(one: Array, other: Array) -> bool:
     return len(pd.unique(one)) == len(pd.unique(other)) == len(pd.unique(both))
 
 
-def survey_design(
-    frame: pd.DataFrame, cluster: str | None, strata: str | None, sampled: bool, rows: Rows
+def _survey_design(
+    frame: pd.DataFrame, sources: Sources, rows: Rows
 ) -> tuple[Survey, list[Warning]]:
     """A row with sampling weight 0 was still drawn. One with frequency 0 does not exist."""
+    cluster, strata, sampled = sources.cluster, sources.strata, sources.sampling_weights
     counted = np.arange(len(rows)) if rows.index is None or not sampled else rows.index
     frame = frame if sampled or rows.index is None else frame.iloc[rows.index]
     weight = np.ones(len(rows)) if rows.weight is None else rows.weight

@@ -7,31 +7,34 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from ordlib._common import Array, choose, warn
-from ordlib.exceptions import LevelWarning
-from ordlib.fitting.linear import MAX_UNPENALISED_COLUMNS, LinearFit
+from ordlib._common import Array
+from ordlib.fitting import LinearFit, Rows
 from ordlib.inputs import features
-from ordlib.inputs.frames import (
-    Observations,
+from ordlib.models.edges import Edges
+from ordlib.models.estimates import Fingerprint, correlations
+from ordlib.models.likelihoods import CumulativeLink
+from ordlib.models.linear import LinearModel, estimates_of
+from ordlib.models.summary import Summary
+from ordlib.models.trouble import not_convex
+from ordlib.study import trouble
+from ordlib.study.edges import RowEdges
+from ordlib.study.fitting.mixed.search import RandomFit
+from ordlib.study.fitting.study import Study
+from ordlib.study.formulas import pitfalls
+from ordlib.study.formulas.roles import Roles
+from ordlib.study.frames import (
+    Sources,
     as_frame,
-    as_pandas,
+    column_or_values,
     find_column,
     select,
     without_missing,
 )
-from ordlib.losses.custom import as_link
-from ordlib.models import trouble
-from ordlib.models.likelihoods import CumulativeLink
-from ordlib.study import options
-from ordlib.study.fitting.mixed.search import Intercepts
-from ordlib.study.fitting.study import Study
-from ordlib.study.fitting.varying import Varying
-from ordlib.study.formulas import pitfalls
-from ordlib.study.formulas.design import Design
-from ordlib.study.formulas.roles import Roles
-from ordlib.study.formulas.text import expand_dot, parse, variables
-from ordlib.study.groups import group_labels, places_among, random_factors, survey_design
-from ordlib.study.result import Result, normal_nodes
+from ordlib.study.groups import Grouped, group_labels, grouped, places_among
+from ordlib.study.layout import FormulaLayout, PlainLayout
+from ordlib.study.result import Clusters, Random, Result
+from ordlib.study.specification import Specification
+from ordlib.study.summary import extras
 
 
 class FormulaModel(CumulativeLink):
@@ -84,131 +87,143 @@ class FormulaModel(CumulativeLink):
 
     def design_matrix(self, X: Any) -> pd.DataFrame:
         """The numeric columns that the formula makes of X, one for each of ``coef_``."""
-        check_is_fitted(self)
-        frame, shared = as_frame(X), self._roles_["shared"]
+        frame, shared = as_frame(X), self._layout().roles["shared"]
         return pd.DataFrame(shared.build(frame), frame.index, shared.names, copy=False)
 
     def complete_rows(self, X: Any) -> pd.DataFrame:
         """The rows of X that `fit_formula` would keep, with none of the fit's columns missing."""
-        check_is_fitted(self)
-        return self._observations(X, None, None).X
+        return self._layout().observations(X, None, None).X
 
     def predict_latent(self, X: Any, offset: Any = None) -> Array:
         """The score of each row, with any offset and the intercepts of any groups that it knows."""
-        frame = as_frame(X)
-        return self._fixed_scores(self._features(frame), offset) + self._intercepts(frame)[0]
+        return self._edges(X, offset).z
+
+    def summary(self, level: float = 0.95) -> Summary:
+        fit, given = result_of(self), self._settings
+        options = {"nominal": given.nominal, "scale": given.scale}
+        parts = [f"{k}: {text}" for k, text in options.items() if k in self._layout().roles]
+        title = f"{given.formula} ({'; '.join([fit.estimates.loss, *parts])})"
+        return Summary(fit.estimates, level, extras(fit, title))
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if state.pop("_result_", None):
+            fit, layout = self._result_, self._layout()
+            survey, random = (part and tuple(part) for part in (fit.survey, fit.random))
+            state["_study_"] = (
+                layout.roles,
+                tuple(layout.sources),
+                layout.nominal_means,
+                survey,
+                random,
+            )
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_spec_" in state:  # format 1
-            names = list(state["feature_names_in_"])
-            design = Design(state.pop("_spec_"), names, state.pop("_categories_"))
-            shared = design.only(term for term in design.terms if term.degree)
-            state["formula"] = expand_dot(state["formula"], names)
-            outcome = parse(state["formula"]).outcome
-            state |= {"_roles_": Roles(shared=shared), "outcome_": outcome, "_groups_": {}}
         super().__setstate__(state)
+        if stored := self.__dict__.pop("_study_", None):
+            (roles, sources, means, survey, random), fit = stored, self._estimates_
+            layout = FormulaLayout(roles, Sources(*sources), fit.levels, fit.scale, means)
+            self._estimates_ = fit = replace(fit, names=layout.coefficient_names())
+            self._result_ = Result(
+                fit, layout, survey and Clusters(*survey), random and Random(*random)
+            )
 
-    # Fitting
+    # Fitting: the specification, the design, the study, its fit, and what is kept of that
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, offset: Any = None) -> list[Warning]:
-        frame, link = as_frame(X), as_link(self.link)
-        formula = options.expanded(self, list(frame))
-        outcome, terms, self._groups_ = parse(formula)
-        self.outcome_ = find_column(outcome, frame) or outcome
-        n_nodes = options.check(self, link, len(self._groups_), sample_weight)
-        select(frame, options.named_columns(self, optional=False))
-        if sample_weight is None and (own := self.weights or self.sampling_weights):
-            sample_weight = find_column(own, frame)
-        y, weight = self._find_columns(frame, y, sample_weight)
-        warnings = pitfalls.check_operators(formula)
-        design, found = self._learn(terms, frame)
-        weight = features.frequency_weights(weight, len(frame))
-        if weight is not None and self.sampling_weights:  # only ratios matter, so count the rows
-            weight = weight * np.count_nonzero(weight) / weight.sum()
+    def _fit_complete_rows(self, table: pd.DataFrame, weights: Any) -> Self:
+        spec = Specification.read(self.get_params(deep=False), list(table))
+        sources = spec.sources
+        needed = [sources.outcome, *spec.variables(table), *sources.of_survey]
+        needed += [*filter(None, [sources.weights]), *sources.of_groups]
+        rows, dropped = without_missing(table, select(table, needed), None, weights)
+        return self._fit_safely(lambda: self._fit(rows.X, None, rows.weights, dropped=dropped))
 
-        d, n_columns = self._roles_.width("shared"), len(self._column_names())
-        if design.shape[1] > n_columns:
-            given = features.offsets(offset, len(design))
-            offset = design[:, n_columns:].sum(1) + (0 if given is None else given)
-        data = self._training(design[:, :n_columns], y, weight, offset)
-        warnings += found + data.trouble + options.doubts(self, data.rows, y)
-        alpha = features.number("alpha", self.alpha, zero=True)
-        study = Study(data.rows, link, self._predictor(), data.stopping, alpha, data.fixed)
-        study, labels, doubts = self._grouped(study._replace(n_nodes=n_nodes), frame)
-        fit, intercepts = study.fit()
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any, offset: Any = None, dropped: str = ""
+    ) -> list[Warning]:
+        frame = as_frame(X)
+        spec = Specification.read(self.get_params(deep=False), list(frame))
+        y, weight = spec.sources.outcome_in(frame, y), _weights(spec, frame, sample_weight)
+        doubts = pitfalls.check_operators(spec.formula)
 
-        self._keep(fit, d)
-        self._keep_likelihood(fit, data.rows)
-        self._other_coef_ = fit.coef[d : study.predictor.n_coefficients]
-        self._signatures_ = study.signatures().tolist()
-        if study.survey:
-            self._n_clusters_ = study.survey.copies.sum(), study.survey.stratum.max() + 1
-        if study.groups:
-            self._keep_intercepts(fit, study, dict(zip(self._groups_, zip(labels, intercepts))))
-        if study.predictor.n_nominal:
-            self._nominal_means_ = study.predictor.columns(design.mean(0))[1]
+        roles, design, misread = Roles.learn(
+            spec.terms, spec.nominal, spec.scale, self._predictors(spec, frame), bool(spec.alpha)
+        )
+        X, offsets = np.split(design, [len(roles.names)], axis=1)
+        known = features.offsets(offset, len(X))
+        if offsets.size:
+            known = offsets.sum(1) + (0 if known is None else known)
+        data = self._training(X, y, weight, known)
+        means = X[:, roles.width("shared") :][:, : roles.width("nominal")].mean(0)
+        layout = FormulaLayout(roles, spec.sources, self._levels, spec.sigma, means)
+        doubts += misread + data.trouble
+        if self.classes is None:
+            doubts += trouble.of_order(self.classes_, y)
+        if not spec.sources.sampling_weights:
+            doubts += trouble.of_frequencies(data.rows.weight)
+
+        study = Study(data.rows, spec.link, layout.predictor, data.stopping, spec.alpha, data.fixed)
+        groups = grouped(study._replace(n_nodes=spec.n_nodes), frame, spec.sources, spec.robust)
+        fit, random = groups.study.fit()
+
         if fit.dependencies:
-            rows = frame if data.rows.index is None else frame.iloc[data.rows.index]
-            for part in self._roles_.values():
-                warnings += pitfalls.empty_cells(part, select(rows, part.variables))
-        self._trouble_ = []
-        warnings += trouble.describe_study(fit, self._result(), data.rows)
-        return warnings + doubts + trouble.not_convex(link, self.link)
+            doubts += _empty_cells(roles, frame, data.rows)
+        doubts += trouble.of_fit(fit, layout, data.rows) + groups.doubts
+        doubts += not_convex(spec.link, self.link)
+        notes = [*doubts, dropped] if dropped else doubts
+        fingerprint = _fingerprint(fit, groups.study, layout.columns)
+        self._keep(fit, study.problem, layout.coefficient_names(), offset, notes, fingerprint)
+        self.coef_ = fit.coef[: roles.width("shared")]
+        self.outcome_, self.loglik_ = spec.sources.outcome, self._estimates_.loglik
+        survey = groups.study.survey
+        self._result_ = Result(
+            self._estimates_,
+            layout,
+            survey and Clusters(survey.copies.sum(), survey.stratum.max() + 1),
+            random and self._keep_intercepts(random, groups),
+        )
+        return doubts
 
-    def _learn(self, terms: list[Any], frame: pd.DataFrame) -> tuple[Array, list[Warning]]:
-        nominal, scale = options.extra_terms(self)
-        table = select(frame, variables([*terms, *nominal, *scale], frame))
+    def _predictors(self, spec: Specification, frame: pd.DataFrame) -> pd.DataFrame:
+        table = select(frame, spec.variables(frame))
         columns = [find_column(name, frame) for name in table]
-        if self.outcome_ in columns:
-            raise ValueError(f"The outcome {self.outcome_!r} is also a predictor. Remove it there.")
+        if (outcome := spec.sources.outcome) in columns:
+            raise ValueError(f"The outcome {outcome!r} is also a predictor. Remove it there.")
         self.feature_names_in_, self.n_features_in_ = np.array(columns, dtype=object), len(columns)
-        most = np.inf if self.alpha else MAX_UNPENALISED_COLUMNS + len(terms)
-        self._roles_, design, doubts = Roles.learn(terms, nominal, scale, table, most)
-        return design, doubts
+        return table
 
-    def _grouped(self, study: Study, frame: pd.DataFrame) -> tuple[Study, list[Any], list[Warning]]:
-        """The study with its random factors, and their labels, or with its survey design."""
-        given = self._settings
-        if options.is_robust(given):
-            sampled = bool(given.sampling_weights)
-            survey, doubts = survey_design(frame, given.cluster, given.strata, sampled, study.rows)
-            return study._replace(survey=survey), [], doubts
-        factors = random_factors(frame, self._groups_, study.rows).values()
-        return study._replace(groups=[f[0] for f in factors]), [f[1] for f in factors], []
-
-    def _keep_intercepts(
-        self, fit: LinearFit, study: Study, found: dict[str, tuple[pd.Index, Intercepts]]
-    ) -> None:
-        sds = slice(len(self.coef_), len(fit.coef))
-        self.random_sd_ = pd.Series(fit.coef[sds], list(found), name="sd")
+    def _keep_intercepts(self, random: RandomFit, groups: Grouped) -> Random:
+        self.random_sd_ = pd.Series(random.sd, list(groups.labels), name="sd")
         self.random_effects_ = {
             name: pd.DataFrame(intercepts._asdict(), labels)
-            for name, (labels, intercepts) in found.items()
+            for (name, labels), intercepts in zip(groups.labels.items(), random.intercepts)
         }
-        point = np.append(self.coef_, fit.thresholds)
-        self._n_nodes_, self._checksum_ = study.n_nodes, study.loglik(point)
-        if fit.covariance:
-            factor, _, flat = fit.covariance
-            self._sd_factor_ = factor[sds]
-            self._covariance_factor_, self._flat_ = (
-                np.delete(factor, sds, 0),
-                np.delete(flat, sds, 0),
-            )
+        return Random(dict(self.random_sd_), random.sd_factor, groups.study.n_nodes)
 
     # Predicting
 
-    def _features(self, X: Any, *, reset: bool = False) -> Array:
-        check_is_fitted(self)
-        return self._roles_.build(as_frame(X))
+    def _layout(self) -> FormulaLayout:
+        layout = result_of(self).layout
+        assert isinstance(layout, FormulaLayout)
+        return layout
 
-    def _fixed_scores(self, design: Array, offset: Any) -> Array:
-        in_formula = design[:, len(self._column_names()) :].sum(1)
-        return self._scores(design) + in_formula + self._offset(offset, len(design))
+    def _edges(self, X: Any, offset: Any = None) -> Edges:
+        fit, frame = result_of(self), as_frame(X)
+        design = fit.layout.design(frame)
+        z = self._scores(design) + design[:, len(fit.layout.columns) :].sum(1)
+        z += self._offset(offset, len(design))
+        if fit.predictor.is_plain and not fit.random:
+            return self._edges_at(z)
+        known, spread = self._intercepts(frame)
+        return RowEdges(
+            fit.levels, z + known, self._cuts(), fit.link, fit=fit, design=design, spread=spread
+        )
 
     def _intercepts(self, frame: pd.DataFrame) -> tuple[Array, Array]:
         """For each row, the sum of its known intercepts, and the spread of its unknown ones."""
         known, variance = np.zeros((2, len(frame)))
-        for name, columns in self._groups_.items():
+        for name, columns in self._layout().sources.groups.items():
             effects, place = self.random_effects_[name]["estimate"], np.full(len(frame), -1)
             if all(find_column(column, frame) for column in columns):
                 place = places_among(effects.index, group_labels(frame, columns))
@@ -216,109 +231,42 @@ class FormulaModel(CumulativeLink):
             variance += np.where(place < 0, self.random_sd_[name] ** 2, 0)
         return known, np.sqrt(variance)
 
-    def _predict_proba(self, X: Any, offset: Any = None, *, strict: bool = False) -> Array:
-        if self._is_plain():
-            return super()._predict_proba(X, offset)
-        fit, frame, link = self._result(), as_frame(X), as_link(self._settings.link)
-        design = self._features(frame)
-        z, (known, spread) = self._fixed_scores(design, offset), self._intercepts(frame)
-        z = z + known
-        crossed, message = fit.crossing(design)
-        if message and strict:
-            raise ValueError(message)
-        if message:
-            warn(LevelWarning(message))
-        _, thresholds, sigma = fit.predictor.parts(fit.point, fit.rows(design).X, None)
-        shares = link.probabilities(z, thresholds, sigma)
-        if (new := spread > 0).any():
-            nodes = normal_nodes(spread.max())
-            shares[new] = sum(
-                mass * link.probabilities(z[new] + t * spread[new], thresholds) for t, mass in nodes
-            )
-        shares = self._for_all_levels(shares)
-        shares[crossed] = np.nan
-        return shares
+    def _outcome_and_weights(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
+        frame, sources = as_frame(X), self._layout().sources
+        weights = sources.weights_in(frame, sample_weight)
+        if sample_weight is None and weights is not None:
+            weights = weights.fillna(0)
+        return sources.outcome_in(frame, y), weights
 
-    def _labels(self, X: Any, **given: Any) -> Array:
-        if self._is_plain():
-            return super()._labels(X, **given)
-        shares = self._checked_probabilities(X, strict=True, **given)
-        by_rule = {"median": (shares.cumsum(1) < 0.5).sum(1), "mode": shares.argmax(1)}
-        return self.classes_[choose("rule", self.rule, by_rule)]
 
-    def _is_plain(self) -> bool:
-        check_is_fitted(self)
-        return not (self._groups_ or self._roles_.keys() & {"nominal", "scale"})
+def result_of(model: LinearModel) -> Result:
+    if isinstance(model, FormulaModel):
+        check_is_fitted(model)
+        return model._result_
+    return Result(estimates := estimates_of(model), PlainLayout(model, estimates))
 
-    # What the fit knows
 
-    def _find_columns(self, X: Any, y: Any, weights: Any) -> tuple[Any, Any]:
-        frame, given = as_frame(X), self._settings
-        own = given.weights or given.sampling_weights
-        if weights is None and own and find_column(own, frame):
-            # New rows may carry the column with nothing in it.
-            weights = own if select(frame, [own])[own].fillna(0).any() else None
-        y, weights = (
-            select(frame, [name])[name] if isinstance(name, str) else as_pandas(name)
-            for name in (self.outcome_ if y is None else y, weights)
-        )
-        return (None if y is False else y), weights
+def _weights(spec: Specification, frame: pd.DataFrame, given: Any) -> Array | None:
+    spec.check_weights(given)
+    select(frame, spec.sources.of_survey)  # a missing column is named before any work is done
+    if given is None and (own := spec.sources.weights or spec.sources.sampling_weights):
+        given = find_column(own, frame)
+    weight = features.frequency_weights(column_or_values(frame, given), len(frame))
+    if weight is not None and spec.sources.sampling_weights:  # only ratios matter, so count rows
+        return weight * np.count_nonzero(weight) / weight.sum()
+    return weight
 
-    def _observations(self, X: Any, y: Any, weights: Any, *, outcome: bool = True) -> Observations:
-        """Those that `fit_formula` would keep. With no `outcome`, only the predictors matter."""
-        frame = as_frame(X)
-        y, weights = self._find_columns(frame, y if outcome else False, weights)
-        needed = self._roles_.variables
-        others = options.named_columns(self._settings, optional=False) if outcome else []
-        others += [name for names in self._groups_.values() for name in names if outcome]
-        needed += [name for name in others if find_column(name, frame)]
-        return without_missing(frame, select(frame, needed), y, weights)[0]
 
-    def _column_names(self) -> list[str]:
-        return self._roles_.names
+def _empty_cells(roles: Roles, frame: pd.DataFrame, rows: Rows) -> list[Warning]:
+    frame = frame if rows.index is None else frame.iloc[rows.index]
+    by_role = [pitfalls.empty_cells(part, select(frame, part.variables)) for part in roles.values()]
+    return [warning for found in by_role for warning in found]
 
-    def _predictor(self) -> Varying:
-        d, q, m = (self._roles_.width(role) for role in ("shared", "nominal", "scale"))
-        given = self._settings.scale
-        scale = 1.0 if isinstance(given, str) else features.number("scale", given)
-        return Varying(len(self._fitted_levels_) - 1, d, q, m, scale)
 
-    def _result(self) -> Result:
-        fit, given = super()._result(), self._settings
-        designs, names = self._roles_.values(), self._roles_.variables
-
-        def table(X: Any) -> pd.DataFrame:
-            frame = as_frame(X)
-            found = {name: find_column(name, frame) for name in names if name not in frame}
-            return frame.assign(**{name: frame[column] for name, column in found.items() if column})
-
-        extras = [
-            f"{role}: {getattr(given, role)}"
-            for role in ("nominal", "scale")
-            if role in self._roles_
-        ]
-        labels = [label for design in designs for label in design.labels()]
-        return replace(
-            fit,
-            title=f"{given.formula} ({'; '.join([f'{as_link(given.link).name} link', *extras])})",
-            labels=labels[: len(fit.columns)],
-            terms=list(self._roles_.terms()),
-            variables=names,
-            predictor=self._predictor(),
-            point=np.concatenate([self.coef_, getattr(self, "_other_coef_", ()), self._cuts()]),
-            notes=list(dict.fromkeys(fit.notes + [trouble.LOCAL] * ("scale" in self._roles_))),
-            table=table,
-            design=self._features,
-            outcome=self.outcome_,
-            categories={k: v for design in designs for k, v in design.categories.items()},
-            references={k: v for design in designs for k, v in design.references().items()},
-            nominal_means=getattr(self, "_nominal_means_", None),
-            robust=options.describe_errors(given, *getattr(self, "_n_clusters_", (0, 0))),
-            sampled=bool(given.sampling_weights),
-            random_sd=dict(getattr(self, "random_sd_", {})),
-            sd_factor=getattr(self, "_sd_factor_", None),
-            n_nodes=getattr(self, "_n_nodes_", 1),
-            checksum=getattr(self, "_checksum_", None),
-            signatures=getattr(self, "_signatures_", ()),
-            grouping=lambda study, frame: self._grouped(study, frame)[0],
-        )
+def _fingerprint(fit: LinearFit, study: Study, names: list[str]) -> Fingerprint:
+    point = np.append(fit.coef, fit.thresholds)
+    return Fingerprint(
+        study.loglik(point) if study.groups else fit.loglik(study.alpha),
+        dict(zip(names, correlations(study.rows))) if fit.covariance else {},
+        study.signatures(),
+    )

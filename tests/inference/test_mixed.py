@@ -12,6 +12,7 @@ from ordlib.fitting.rows import Block
 from ordlib.losses.links import LINKS
 from ordlib.study.fitting.mixed.evidence import Evidence
 from ordlib.study.fitting.mixed.precision import Groups
+from ordlib.study.model import result_of
 from tests.helpers import R, assert_matches_r, draw
 from tests.reference.inference.tables import table
 
@@ -63,7 +64,7 @@ def test_the_evidence_gradient(link, sizes, n_nodes):
     data = Block(X, y, rng.uniform(0.5, 2, 60), rng.normal(size=60) / 3)
     groups = Groups([rng.permutation(60) % size for size in sizes])
     evidence = Evidence(data, LINKS[link], groups, n_nodes)
-    at = [0.5, -0.3, *[0.8, -0.4, 1.3][: len(sizes)], -1, 0.2, 1.1]
+    at = [0.5, -0.3, -1, 0.2, 1.1, *[0.8, -0.4, 1.3][: len(sizes)]]
     checks.gradient("", lambda p: evidence(p)[0], lambda p: evidence(p)[1], at=at)
 
 
@@ -126,7 +127,8 @@ def test_predictions_within_a_group_and_over_the_population():
     with pytest.raises(ValueError, match="none would be recognised"):
         model.predict({"trt": 1, "day": 7, "id": "3"})
 
-    factor = np.insert(model._covariance_factor_, 2, model._sd_factor_, axis=0)
+    fit = result_of(model)
+    factor = np.insert(fit.covariance.factor, 2, fit.random.sd_factor, axis=0)
     slopes = np.array([shares(point + h) - shares(point - h) for h in 1e-6 * np.eye(5)]).T / 2e-6
     table = inference.adjusted_predictions(model, KOCH, {"trt": [1]}, at={"day": 7})
     assert_allclose(

@@ -7,9 +7,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from ordlib._common import Array, Matrix
-from ordlib.fitting.covariance import Covariance
-from ordlib.fitting.predictor import at_thresholds
-from ordlib.fitting.rows import Rows, dense
+from ordlib.fitting import Covariance, Rows, at_thresholds, dense
 from ordlib.losses.links import Link
 from ordlib.study.fitting.varying import Varying
 

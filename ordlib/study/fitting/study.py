@@ -1,19 +1,16 @@
 """One way in for every likelihood, so that a test can refit whatever it is given."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ordlib._common import Array
-from ordlib.fitting.linear import LinearFit, Problem, fit_linear
-from ordlib.fitting.predictor import SharedThresholds
-from ordlib.fitting.rows import Rows
-from ordlib.fitting.stopping import Stopping
+from ordlib.fitting import LinearFit, Problem, Rows, SharedThresholds, Stopping, fit_linear
 from ordlib.losses.links import Link
 from ordlib.study.fitting import sandwich
-from ordlib.study.fitting.mixed.search import Intercepts, fit_mixed
+from ordlib.study.fitting.mixed.search import RandomFit, fit_mixed
 from ordlib.study.fitting.unequal import fit_unequal
 from ordlib.study.fitting.varying import Varying
 
@@ -25,15 +22,21 @@ class Study(NamedTuple):
     stopping: Stopping
     alpha: float = 0.0
     fixed: Array | None = None
-    groups: Sequence[Array] = ()
+    groups: Mapping[str, Array] = {}  # each row's group, by random factor
     n_nodes: int = 1
     survey: sandwich.Survey | None = None
 
-    def fit(self, start: Array | None = None) -> tuple[LinearFit, list[Intercepts]]:
-        rows, link, predictor, stopping = self[:4]
+    @property
+    def problem(self) -> Problem:
+        """That of the notes, which has no groups and nothing that varies by row."""
+        shared = SharedThresholds(self.predictor.n_thresholds, self.fixed, self.predictor.scale)
+        return Problem(self.link, shared, self.alpha)
+
+    def fit(self, start: Array | None = None) -> tuple[LinearFit, RandomFit | None]:
+        rows, link, predictor, stopping = self.rows, self.link, self.predictor, self.stopping
         k = predictor.n_thresholds
         if self.groups:
-            return fit_mixed(rows, link, k, list(self.groups), self.n_nodes, stopping)
+            return fit_mixed(rows, link, k, list(self.groups.values()), self.n_nodes, stopping)
         if self.survey and k >= sandwich.MAX_LEVELS:
             raise ValueError(
                 f"y has {k + 1:,} levels, and the limit for robust errors is "
@@ -42,29 +45,29 @@ class Study(NamedTuple):
         if not predictor.is_plain:
             fit = fit_unequal(rows, link, predictor, stopping, start)
         else:
-            shared = SharedThresholds(k, self.fixed, predictor.scale)
-            fit = fit_linear(rows, Problem(link, shared, self.alpha), stopping)
+            fit = fit_linear(rows, self.problem, stopping)
         if self.survey and fit.covariance:
             point = np.append(fit.coef, fit.thresholds)
             robust = sandwich.sandwich(fit.covariance, rows, link, predictor, point, self.survey)
             fit = fit._replace(covariance=robust)
-        return fit, []
+        return fit, None
 
     def loglik(self, point: Array) -> float:
         """With any random intercepts at 0."""
         slopes = self.predictor.row_slopes
         return -self.rows.sum(lambda b: (b.weights() @ slopes(self.link, point, b).loss,))[0]
 
-    def signatures(self) -> Array:
+    def signatures(self) -> dict[str, float]:
         """A number for each way of grouping the rows, which no order or relabelling changes."""
         level, weight = self.rows.level + 1.0, self.rows.weight
-        totals = [np.bincount(g, level if weight is None else level * weight) for g in self.groups]
         if self.survey is None:
-            return np.array([total @ total for total in totals])
+            counted = level if weight is None else level * weight
+            totals = {name: np.bincount(group, counted) for name, group in self.groups.items()}
+            return {name: float(total @ total) for name, total in totals.items()}
         sums, copies, stratum = self.survey
         by_cluster = sums @ level
         by_stratum = np.bincount(stratum, copies * by_cluster)
-        return np.array([copies @ by_cluster**2, by_stratum @ by_stratum])
+        return {"cluster": copies @ by_cluster**2, "strata": by_stratum @ by_stratum}
 
     def rearranged(self, shared: Array, nominal: Array, scale: Array) -> "Study":
         """With these columns of X in each role."""

@@ -4,13 +4,18 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from ordlib._common import Array
-from ordlib.fitting.covariance import Covariance, invert
-from ordlib.fitting.linear import LinearFit, Problem, fit_linear
-from ordlib.fitting.newton import minimize
-from ordlib.fitting.objective import Objective
-from ordlib.fitting.predictor import SharedThresholds
-from ordlib.fitting.rows import Rows
-from ordlib.fitting.stopping import Stopping
+from ordlib.fitting import (
+    Covariance,
+    LinearFit,
+    Objective,
+    Problem,
+    Rows,
+    SharedThresholds,
+    Stopping,
+    fit_linear,
+    invert,
+    minimize,
+)
 from ordlib.losses.links import Link
 from ordlib.study.fitting.varying import Varying
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordlib._common import Array
-from ordlib.fitting.predictor import Wanted
-from ordlib.fitting.rows import Block
+from ordlib.fitting import Block, Wanted
 from ordlib.losses.edges import Loss, Segment, SegmentTerms, segment
 
 
@@ -19,6 +18,25 @@ class RowSlopes(NamedTuple):
     others: Array  # in γ and ζ
     lower: Array  # in the row's own two thresholds
     upper: Array
+
+
+class Columns(NamedTuple):
+    shared: Array  # x
+    nominal: Array  # u
+    scale: Array  # s
+
+
+class Parameters(NamedTuple):
+    w: Array
+    gamma: Array  # nominal columns by cuts
+    zeta: Array
+    theta: Array
+
+
+class RowParts(NamedTuple):
+    z: Array
+    thresholds: Array
+    sigma: Array
 
 
 @dataclass(frozen=True)
@@ -52,20 +70,20 @@ class Varying:
         )
         return np.arange(len(repeats)).repeat(repeats)
 
-    def columns(self, X: Array) -> list[Array]:
-        return np.split(X, [self.n_shared, self.n_shared + self.n_nominal], axis=-1)
+    def columns(self, X: Array) -> Columns:
+        ends = np.cumsum([self.n_shared, self.n_nominal, self.n_scale])
+        return Columns(*np.split(X, ends, axis=-1)[:-1])
 
-    def split(self, point: Array) -> tuple[Array, Array, Array, Array]:
+    def split(self, point: Array) -> Parameters:
         ends = np.cumsum([self.n_shared, self.n_nominal * self.n_thresholds, self.n_scale])
         w, gamma, zeta, theta = np.split(point, ends)
-        return w, gamma.reshape(self.n_nominal, self.n_thresholds), zeta, theta
+        return Parameters(w, gamma.reshape(self.n_nominal, self.n_thresholds), zeta, theta)
 
-    def parts(self, point: Array, X: Array, offset: Array | None) -> tuple[Array, Array, Array]:
-        """Each row's score, thresholds and σ."""
+    def parts(self, point: Array, X: Array, offset: Array | None) -> RowParts:
         (x, u, s), (w, gamma, zeta, theta) = self.columns(X), self.split(point)
         z = x @ w if offset is None else x @ w + offset
         sigma = self.scale * np.exp(s @ zeta) if self.n_scale else np.array(self.scale)
-        return z, theta - u @ gamma if self.n_nominal else theta, sigma
+        return RowParts(z, theta - u @ gamma if self.n_nominal else theta, sigma)
 
     @np.errstate(all="ignore")  # σ may have run to 0 or ∞, which the fit reports
     def _terms(self, loss: Loss, point: Array, block: Block) -> tuple[Segment, SegmentTerms]:

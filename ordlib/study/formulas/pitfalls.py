@@ -9,11 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordlib._common import Array, listing, mostly_numbers, nearest
+from ordlib._common import Array, listing, nearest
 from ordlib.exceptions import CollinearityWarning, LevelWarning, OrdlibWarning
 from ordlib.inputs.labels import spelling
+from ordlib.study._common import mostly_numbers
 from ordlib.study.formulas.design import Design, plain_columns
-from ordlib.study.formulas.text import KNOWN_NAMES, skeleton, variables
+from ordlib.study.formulas.factors import (
+    BACKTICKED,
+    KNOWN_NAMES,
+    code_in,
+    short_name,
+    tree,
+    variables,
+)
+from ordlib.study.formulas.text import quoted, symbol, tokens
 
 MAX_CATEGORIES = 2_000
 _R_HABITS = {
@@ -31,28 +40,27 @@ _R_HABITS = {
 
 def check_operators(formula: str) -> list[Warning]:
     """Outside a function, ** and * cross terms, and a term crossed with itself is unchanged."""
-    bare = skeleton(formula)
-    powers = re.finditer(r"(?<![\w.])(?:[\w.]+|\(\s*[\w.]+\s*\))\s*(?:\*\*|\^)\s*\d+", bare)
-    found = [formula[slice(*match.span())] for match in powers]
-    for match in re.finditer(r"(?<![\w.])(?=([\w.]+)\s*[*:]\s*([\w.]+))", bare):
-        if formula[slice(*match.span(1))] == formula[slice(*match.span(2))]:
-            found.append(formula[match.start(1) : match.end(2)])
-    advice = "adds no power, since in a formula it crosses a term with itself. Write"
-    return [OrdlibWarning(f"{text} {advice} I({_as_python(text)}).") for text in found]
-
-
-def _as_python(text: str) -> str:
-    return text.replace("^", "**").replace(":", "*")
+    words: list[str] = []
+    trouble: list[Warning] = []
+    for token in tokens(formula):
+        words.append(quoted(token.token) if token.kind.value == "name" else token.token)
+        if words[-3::2] == ["(", ")"]:  # brackets around one name change nothing
+            words[-3:] = [words[-2]]
+    for left, operator, right in zip(words, words[1:], words[2:]):
+        if left != ")" and (operator in ("**", "^") or (operator in ("*", ":") and left == right)):
+            python = left + operator.replace("^", "**").replace(":", "*") + right
+            advice = "adds no power, since in a formula it crosses a term with itself. Write"
+            trouble.append(OrdlibWarning(f"{left}{operator}{right} {advice} I({python})."))
+    return trouble
 
 
 def check_names(text: Any, columns: list[Any]) -> None:
-    """The functions that a formula calls, and columns that Python cannot name as written."""
-    right = text.split("~", 1)[-1] if isinstance(text, str) else ""
-    for word in re.finditer(r"[\w.]+", skeleton(right)):
-        if (expression := right[slice(*word.span())]).startswith("`") or "(" not in expression:
-            continue
+    """R's habits, and columns that Python cannot name as written. Neither has a syntax tree."""
+    found = tokens(text)
+    start = max((i for i, token in enumerate(found) if "~" in symbol(token)), default=0)
+    for expression in (token.token for token in found[start:] if token.kind.value == "python"):
         code = re.sub(r"`.*?`|'.*?'|\".*?\"", "_", expression)
-        for name in re.findall(r"`(.*?)`", expression):
+        for name in BACKTICKED.findall(expression):
             if keyword.iskeyword(name):
                 raise ValueError(f"In {expression}, write Q({name!r}): Python reserves that word.")
         for name in set(re.findall(r"[\w.]+\.\w+", code)) & set(columns):
@@ -73,44 +81,38 @@ def _equivalent(function: str) -> str:
     return nearest(function, sorted(KNOWN_NAMES)) or " Add its result to the table as a column."
 
 
-def _expressions(terms: list[Any]) -> list[str]:
-    return [f.expr for term in terms for f in term.factors if f.eval_method.value == "python"]
-
-
 def check_columns(terms: list[Any], frame: pd.DataFrame) -> list[Warning]:
     """What can be told before the design is built."""
     frame, trouble = plain_columns(frame, terms), []
-    _check_expressions(_expressions(terms), frame)
-    for expression in dict.fromkeys(factor.expr for term in terms for factor in term.factors):
-        if expression in frame and frame[expression].dtype.kind == "O":
-            trouble += _check_text(frame[expression])
-            _check_categories(frame[expression])
-        elif (wrapped := re.match(r"C\(`?(.*?)`?[,)]", expression)) and wrapped[1] in frame:
-            _check_categories(frame[wrapped[1]])
+    _check_code(code_in(terms), frame)
+    for factor in dict.fromkeys(factor for term in terms for factor in term.factors):
+        if factor.expr in frame and frame[factor.expr].dtype.kind == "O":
+            trouble += _check_text(frame[factor.expr])
+            _check_categories(frame[factor.expr])
+        elif (column := short_name(factor)) != factor.expr and column in frame:
+            _check_categories(frame[column])
     return trouble
 
 
-def _check_expressions(expressions: list[str], frame: pd.DataFrame) -> None:
+def _check_code(factors: list[Any], frame: pd.DataFrame) -> None:
     """The Python inside a formula's functions, and the names that formulaic would confuse."""
-    quoted = pd.Series(sorted(set(re.findall("`(.*?)`", " ".join(expressions)))), dtype=object)
-    alike = quoted[quoted.str.replace(r"\W", "_", regex=True).duplicated(keep=False)].tolist()
+    backticked = {name for factor in factors for name in BACKTICKED.findall(factor.expr)}
+    names = pd.Series(sorted(backticked), dtype=object)
+    alike = names[names.str.replace(r"\W", "_", regex=True).duplicated(keep=False)].tolist()
     if alike:
         raise ValueError(f"A formula would confuse the columns {listing(alike)}. Rename one.")
     truths = [name for name in frame if frame[name].dtype == bool]
 
     def is_truth(node: ast.AST) -> bool:
-        return isinstance(node, ast.Compare) or getattr(node, "id", None) in [*truths, "_truth"]
+        return isinstance(node, ast.Compare) or (isinstance(node, ast.Name) and node.id in truths)
 
-    for expression in expressions:
-        code = re.sub("`(.*?)`", lambda name: "_truth" if name[1] in truths else "_", expression)
-        for node in ast.walk(ast.parse(code)):
-            if not isinstance(node, ast.BinOp):
-                continue
+    for factor in factors:
+        for node in (node for node in ast.walk(tree(factor)) if isinstance(node, ast.BinOp)):
             logical = is_truth(node.left) and is_truth(node.right)
             if isinstance(node.op, ast.BitXor) and not logical:
-                raise ValueError(f"In {expression}, write ** for a power. ^ is exclusive or.")
+                raise ValueError(f"In {factor.expr}, write ** for a power. ^ is exclusive or.")
             if isinstance(node.op, ast.Add) and logical:
-                raise ValueError(f"In {expression}, + means 'or'. To count, write 1*a + 1*b.")
+                raise ValueError(f"In {factor.expr}, + means 'or'. To count, write 1*a + 1*b.")
 
 
 def check_design(design: Design, frame: pd.DataFrame, matrix: Array) -> list[Warning]:
@@ -127,7 +129,7 @@ def check_design(design: Design, frame: pd.DataFrame, matrix: Array) -> list[War
                     "missing values, or remove the term."
                 )
             )
-        elif _expressions([part.term]):
+        elif code_in([part.term]):
             _check_row_by_row(design.only([part.term]), frame, columns)
     return trouble
 

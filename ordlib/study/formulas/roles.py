@@ -1,17 +1,17 @@
 """A formula's terms by the part that they play, and their columns side by side."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ordlib._common import Array
+from ordlib.fitting import MAX_UNPENALISED_COLUMNS
 from ordlib.inputs.features import require_finite
 from ordlib.study.formulas import pitfalls
 from ordlib.study.formulas.design import Design, learn
-from ordlib.study.formulas.text import is_offset, parse, variables
+from ordlib.study.formulas.factors import is_offset, variables
+from ordlib.study.formulas.text import parse
 
 
 class Term(NamedTuple):
@@ -20,7 +20,6 @@ class Term(NamedTuple):
     columns: list[int]  # of the whole design
     factors: frozenset[str]
     variables: list[str]
-    build: Callable[[pd.DataFrame], Array]
 
     @property
     def title(self) -> str:
@@ -37,12 +36,13 @@ class Roles(dict[str, Design]):
         nominal: list[Any],
         scale: list[Any],
         table: pd.DataFrame,
-        most: float,
+        penalised: bool,
     ) -> tuple["Roles", Array, list[Warning]]:
         """Also returns the table's design, and what may have been misread."""
         # Coded together, so that a term is coded alike whether or not its margins are nominal.
         location = [*terms, *(term for term in nominal if term not in terms)]
         doubts = pitfalls.check_columns([*location, *scale], table)
+        most = np.inf if penalised else MAX_UNPENALISED_COLUMNS + len(terms)
         whole = learn(location, table, most)
         offsets = [term for term in whole.terms if is_offset(term)]
         roles = cls(shared=whole.only(t for t in whole.terms if t not in offsets + nominal))
@@ -76,20 +76,13 @@ class Roles(dict[str, Design]):
         require_finite(matrix, [name for design in self.values() for name in design.names])
         return matrix
 
-    def terms(self) -> Iterator[Term]:
-        start = 0
+    def terms(self) -> list[Term]:
+        start, terms = 0, []
         for role, design in self.items():
-            for term, _, columns in design.spec.structure:
-                yield Term(
-                    name=str(term),
-                    role=role,
-                    columns=list(range(start, start + len(columns))),
-                    factors=frozenset(factor.expr for factor in term.factors),
-                    variables=variables([term], design.variables),
-                    build=partial(_build_term, design, term),
-                )
-                start += len(columns)
-
-
-def _build_term(design: Design, term: Any, frame: pd.DataFrame) -> Array:
-    return design.only([term]).build(frame)
+            for term, _, names in design.spec.structure:
+                columns = list(range(start, start + len(names)))
+                factors = frozenset(factor.expr for factor in term.factors)
+                read = variables([term], design.variables)
+                terms.append(Term(str(term), role, columns, factors, read))
+                start += len(names)
+        return terms

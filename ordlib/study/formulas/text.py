@@ -1,7 +1,5 @@
-"""The text of a formula: its outcome, its terms, its random intercepts and the columns it reads."""
+"""The text of a formula, as formulaic's tokens: its outcome, terms and random intercepts."""
 
-import ast
-import builtins
 import re
 import warnings
 from collections.abc import Iterable, Iterator
@@ -11,15 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from formulaic import Formula
 from formulaic.errors import DataMismatchWarning, FormulaicError
-from formulaic.transforms import TRANSFORMS
+from formulaic.parser.algos import tokenize
 
-from ordlib.inputs.frames import find_column
+from ordlib.study.formulas.factors import is_column, is_offset, variables
+from ordlib.study.frames import find_column
 
-FUNCTIONS = {"offset": lambda column: 1.0 * column, "sqrt": np.sqrt}
-KNOWN_NAMES = {*FUNCTIONS, *TRANSFORMS, *vars(builtins)}
 _GRAMMAR = "Write it as 'outcome ~ a + b', with `backticks` around names that have spaces."
-_RANDOM = re.compile(r"(?<=[~+])\s*\((?P<effect>[^()|]*)\|+(?P<factors>[^()]*)\)(?=\s*(?:[-+]|$))")
-_DOT = re.compile(r"(?<![\w.])\.(?![\w.])")
 
 
 class Parsed(NamedTuple):
@@ -44,28 +39,39 @@ def plain_errors(advice: str = "") -> Iterator[None]:
         raise ValueError(f"The formula cannot be evaluated: {cause} {advice}".strip()) from error
 
 
-def skeleton(formula: str) -> str:
-    """The formula at the same length, with every quoted name and function call filled with _."""
+def tokens(formula: Any) -> list[Any]:
+    with plain_errors(_GRAMMAR):
+        return list(tokenize(formula)) if isinstance(formula, str) else []
 
-    def fill(match: re.Match) -> str:
-        return "_" * len(match[0])
 
-    text = re.sub(r"`[^`]*`|'[^']*'|\"[^\"]*\"|\{[^}]*\}", fill, formula)
-    while call := re.search(r"\w\(", text):
-        depth = np.cumsum([(char == "(") - (char == ")") for char in text[call.end() - 1 :]])
-        end = call.end() + int(np.argmax(depth == 0) if (depth == 0).any() else len(depth) - 1)
-        text = text[: call.start()].ljust(end, "_") + text[end:]
-    return text
+def symbol(token: Any) -> str:
+    """An operator, bracket, number or dot as it is, and "_" for any name or code."""
+    return "_" if token.kind.value in ("name", "python") else token.token
+
+
+def quoted(name: str) -> str:
+    return name if name.isidentifier() else f"`{name}`"
 
 
 def expand_dot(formula: str, columns: Iterable[Any]) -> str:
     """The formula with these columns in place of the "." that means all the others."""
-    names = " + ".join(n if n.isidentifier() else f"`{n}`" for n in map(str, columns)) or "1"
-    for dot in reversed(list(_DOT.finditer(skeleton(formula)))):
-        before, after = formula[: dot.start()], formula[dot.end() :]
+    names = " + ".join(quoted(str(name)) for name in columns) or "1"
+    for dot in [token.source_start for token in tokens(formula) if symbol(token) == "."][::-1]:
+        before, after = formula[:dot], formula[dot + 1 :]
         bare = before.rstrip().endswith(("~", "+", "(")) and after.lstrip()[:1] in "+-)"
         formula = before + (names if bare else f"({names})") + after
     return formula
+
+
+def expand(formula: str, columns: list[Any], reserved: Iterable[str]) -> str:
+    """Spell out "." as the columns that have no other part to play."""
+    if "." not in map(symbol, tokens(formula)):
+        return formula
+    outcome, terms, groups = parse(formula)
+    offsets = variables(filter(is_offset, terms), columns)
+    taken = [outcome, *reserved, *offsets, *(name for names in groups.values() for name in names)]
+    taken = [find_column(name, columns) for name in taken]
+    return expand_dot(formula, [name for name in columns if name not in taken])
 
 
 def parse(formula: Any) -> Parsed:
@@ -74,35 +80,45 @@ def parse(formula: Any) -> Parsed:
         raise ValueError(f"The formula must be text, such as 'outcome ~ a + b', not {formula!r}.")
     if "`1`" in formula:
         raise ValueError("A formula would mistake the column '1' for the intercept. Rename it.")
-    fixed = expand_dot(formula, [])
-    groups: dict[str, list[str]] = {}
-    for match in reversed(list(_RANDOM.finditer(skeleton(fixed)))):
-        if match["effect"].strip() != "1":
-            raise ValueError(
-                f"{fixed[slice(*match.span())].strip()} asks for a random slope. Only random "
-                "intercepts are fitted, as in (1 | group): each slope would add a dimension to the "
-                "integral. Keep the intercept, or use cluster= for errors that allow for slopes."
-            )
-        groups = _factors(fixed[slice(*match.span("factors"))]) | groups
-        fixed = f"{fixed[: match.start()]} 1 {fixed[match.end() :]}"
-    if "|" in skeleton(fixed):
-        raise ValueError(
-            "Add a random intercept as a term of its own, as in 'y ~ a + (1 | group)'."
-        )
+    fixed, groups = _without_random(expand_dot(formula, []))
     with plain_errors(_GRAMMAR):
         sides = Formula.from_spec(fixed)
     left = [factor for term in getattr(sides, "lhs", []) for factor in term.factors]
-    if len(left) != 1 or left[0].eval_method.value != "lookup":
+    if len(left) != 1 or not is_column(left[0]):
         hint = " The outcome is a bare column: give its order with classes=." if left else ""
         raise ValueError(f"Write the formula as 'outcome ~ a + b', not {formula!r}.{hint}")
     return Parsed(left[0].expr, list(sides.rhs), groups)
+
+
+def _without_random(formula: str) -> tuple[str, dict[str, list[str]]]:
+    """formulaic has no (1 | group), so a 1 takes its place."""
+    found = tokens(formula)
+    groups: dict[str, list[str]] = {}
+    symbols = [*map(symbol, found), "+"]
+    brackets = [i for i, mark in enumerate(symbols) if mark in ("(", ")")]
+    for bar in [i for i, mark in enumerate(symbols) if "|" in mark][::-1]:
+        first = max((i for i in brackets if i < bar), default=0)
+        last = min((i for i in brackets if i > bar), default=0)
+        is_bracketed = (symbols[first], symbols[last]) == ("(", ")")
+        if not (is_bracketed and symbols[first - 1][-1] in "~+" and symbols[last + 1][0] in "+-"):
+            raise ValueError("Add a random intercept as a term of its own: 'y ~ a + (1 | group)'.")
+        start, end = found[first].source_start, found[last].source_end + 1
+        if symbols[first + 1 : bar] != ["1"]:
+            raise ValueError(
+                f"{formula[start:end]} asks for a random slope. Only random intercepts are "
+                "fitted, as in (1 | group): each slope would add a dimension to the integral. "
+                "Keep the intercept, or use cluster= for errors that allow for slopes."
+            )
+        groups = _factors(formula[found[bar].source_end + 1 : end - 1]) | groups
+        formula = f"{formula[:start]} 1 {formula[end:]}"
+    return formula, groups
 
 
 def _factors(text: str) -> dict[str, list[str]]:
     """a/b is a, and b within a."""
     with plain_errors(_GRAMMAR):
         terms = [term.factors for term in Formula.from_spec(f"0 + {text}")]
-    if not terms or any(f.eval_method.value != "lookup" for term in terms for f in term):
+    if not terms or not all(is_column(factor) for term in terms for factor in term):
         raise ValueError(f"After the bar give a column, a:b or a/b, not {text.strip()!r}.")
     return {":".join(f.expr for f in term): [f.expr for f in term] for term in terms}
 
@@ -111,47 +127,11 @@ def extra_terms(option: str, text: Any) -> list[Any]:
     """The terms of `nominal` or `scale`, which may begin with R's ~."""
     if text is None:
         return []
-    if not isinstance(text, str) or re.search(r"[~|]", skeleton(text).strip().removeprefix("~")):
+    right = text.strip().removeprefix("~") if isinstance(text, str) else "~"
+    symbols = set(map(symbol, tokens(right)))
+    if symbols & {"~", "|", "||"}:
         raise ValueError(f"{option} must list terms, as in 'country + age', not {text!r}.")
-    terms = [term for term in parse(f"_ ~ {text.strip().removeprefix('~')}").terms if term.degree]
-    if any(map(is_offset, terms)) or _DOT.search(skeleton(text)):
+    terms = [term for term in parse(f"_ ~ {right}").terms if term.degree]
+    if any(map(is_offset, terms)) or "." in symbols:
         raise ValueError(f"{option} takes neither an offset nor '.'. List its terms.")
     return terms
-
-
-def is_offset(term: Any) -> bool:
-    offsets = [factor.expr.startswith("offset(") for factor in term.factors]
-    if any(offsets) and len(offsets) > 1:
-        raise ValueError(f"An offset cannot interact, as in {term}. Write offset(a * b).")
-    return any(offsets)
-
-
-def variables(terms: Iterable[Any], columns: Iterable[Any]) -> list[str]:
-    """The columns that the terms read. formulaic's own list omits one named, say, `scale`."""
-    known = list(columns)
-    names = [name for term in terms for factor in term.factors for name in reads(factor, known)]
-    return list(dict.fromkeys(names))
-
-
-def reads(factor: Any, columns: list[Any]) -> list[str]:
-    if factor.eval_method.value != "python":
-        return [factor.expr] if factor.eval_method.value == "lookup" else []
-    quoted = [match[0] or match[2] for match in re.findall(r"`(.*?)`|Q\((.)(.*?)\2\)", factor.expr)]
-    nodes = list(ast.walk(ast.parse(re.sub("`.*?`", "None", factor.expr))))
-    called = [node.func for node in nodes if isinstance(node, ast.Call)]
-    names = [node for node in nodes if isinstance(node, ast.Name) and node not in called]
-    local = {node.arg for node in nodes if isinstance(node, ast.arg)}
-    local |= {node.id for node in names if isinstance(node.ctx, ast.Store)}
-    plain = [node.id for node in names if node.id not in local]
-    return quoted + [name for name in plain if name in columns or name not in KNOWN_NAMES]
-
-
-def expand(formula: str, columns: Iterable[Any], reserved: Iterable[str]) -> str:
-    """Spell out "." as the columns that have no other part to play."""
-    if not (isinstance(formula, str) and _DOT.search(skeleton(formula))):
-        return formula
-    (outcome, terms, groups), columns = parse(formula), list(columns)
-    offsets = variables(filter(is_offset, terms), columns)
-    taken = [outcome, *reserved, *offsets, *(name for names in groups.values() for name in names)]
-    taken = [find_column(name, columns) for name in taken]
-    return expand_dot(formula, [name for name in columns if name not in taken])

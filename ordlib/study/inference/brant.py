@@ -8,13 +8,19 @@ import pandas as pd
 from scipy import special
 
 from ordlib._common import Array, listing
-from ordlib.fitting.linear import Problem, fit_linear
-from ordlib.fitting.predictor import SharedThresholds
-from ordlib.fitting.rows import Block, Rows, weighted_gram
-from ordlib.fitting.stopping import Stopping
+from ordlib.fitting import (
+    Block,
+    Problem,
+    Rows,
+    SharedThresholds,
+    Stopping,
+    fit_linear,
+    weighted_gram,
+)
 from ordlib.losses.links import LOGIT
 from ordlib.models.wald import wald_table
-from ordlib.study.inference.guards import Maximum, maximum, training_rows
+from ordlib.study.inference.guards import maximum, training_rows
+from ordlib.study.result import Result
 
 MAX_COEFFICIENTS = 2_000
 MAX_LEVELS = 100
@@ -40,8 +46,8 @@ def brant_test(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> 
     fits = _fit_each_cut(fit, X, y, sample_weight)
     differences = np.diff(fits.coef, axis=0)
     covariance = np.diff(np.diff(fits.covariance, axis=0), axis=2)
-    groups = [("overall", list(range(len(fit.columns))))]
-    groups += [(t.name, t.columns) for t in fit.terms if t.role == "shared" and t.columns]
+    groups = [("overall", list(range(len(fit.layout.columns))))]
+    groups += [(t.name, t.columns) for t in fit.layout.terms if t.role == "shared" and t.columns]
     results = []
     for _, columns in groups:
         contrast = differences[:, columns].ravel()
@@ -63,13 +69,13 @@ def coefficients_by_cut(
     fit = maximum(model, logit=True, rows=True)
     fits = _fit_each_cut(fit, X, y, sample_weight)
     errors = np.sqrt(np.einsum("kjkj->jk", fits.covariance))
-    index = pd.MultiIndex.from_product([fit.columns, fits.cuts], names=["column", "cut"])
+    index = pd.MultiIndex.from_product([fit.layout.columns, fits.cuts], names=["column", "cut"])
     return wald_table(fits.coef.T.ravel(), errors.ravel(), index, level)
 
 
-def _fit_each_cut(fit: Maximum, X: Any, y: Any, sample_weight: Any) -> _CutFits:
+def _fit_each_cut(fit: Result, X: Any, y: Any, sample_weight: Any) -> _CutFits:
     design, level, _, offset = block = _training_rows(fit, X, y, sample_weight)
-    labels, cuts, weight = fit.classes[fit.fitted_levels], fit.cuts, block.weights()
+    labels, cuts, weight = fit.levels.classes[fit.levels.fitted], fit.levels.cuts, block.weights()
     offset = np.zeros(len(level)) if offset is None else offset / fit.predictor.scale
     centre, size = design.mean(0), design.std(0)
     standard = np.column_stack([(design - centre) / size, -np.ones(len(design))])
@@ -78,7 +84,7 @@ def _fit_each_cut(fit: Maximum, X: Any, y: Any, sample_weight: Any) -> _CutFits:
         rows = Rows(standard[:, :-1], (level > k).astype(np.intp), weight, offset=offset)
         binary = fit_linear(rows, Problem(LOGIT, SharedThresholds(1)), Stopping(tol=1e-13))
         if not binary.converged:
-            names = listing(fit.columns[j] for j in binary.separating) or "Some predictor"
+            names = listing(fit.layout.columns[j] for j in binary.separating) or "Some predictor"
             raise ValueError(
                 f"{names} separates level {listing(labels[: k + 1])} from the higher levels, so "
                 f"the logistic fit at the cut {cut} has no finite estimate and Brant's test is "
@@ -98,17 +104,17 @@ def _fit_each_cut(fit: Maximum, X: Any, y: Any, sample_weight: Any) -> _CutFits:
     return _CutFits(cuts, np.array(coef), covariance)
 
 
-def _training_rows(fit: Maximum, X: Any, y: Any, sample_weight: Any) -> Block:
-    n_levels, d = len(fit.fitted_levels), len(fit.coefficients)
-    if n_levels < 3 or not d or fit.fixed is not None:
+def _training_rows(fit: Result, X: Any, y: Any, sample_weight: Any) -> Block:
+    n_levels, d = len(fit.levels.fitted), len(fit.coefficients)
+    if n_levels < 3 or not d or fit.estimates.held:
         raise ValueError("Brant's test needs three levels, a predictor and free thresholds.")
-    if fit.robust or fit.random_sd or not fit.predictor.is_plain:
+    if fit.survey or fit.random_sd or not fit.predictor.is_plain:
         raise ValueError(
             "Brant's test is for independent rows, with no robust errors, random intercepts, "
             f"nominal or scale. {_WAY_OUT}"
         )
     if fit.covariance.flat.size:
-        names = listing(np.array(fit.columns)[~fit.covariance.identified[:d]])
+        names = listing(np.array(fit.layout.columns)[~fit.covariance.identified[:d]])
         raise ValueError(f"The coefficients of {names} are not identified. {_WAY_OUT}")
     if n_levels > MAX_LEVELS or (n_levels - 1) * d > MAX_COEFFICIENTS:
         raise ValueError(

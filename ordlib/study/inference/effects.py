@@ -6,15 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordlib._common import Array, choose, listing, nearest, rounded
+from ordlib._common import Array, choose, listing, nearest
 from ordlib.inputs.features import number
-from ordlib.inputs.frames import as_frame, find_column, select
-from ordlib.models.wald import wald_table
+from ordlib.study._common import rounded
+from ordlib.study.frames import as_frame, find_column, select
 from ordlib.study.inference.guards import maximum
-from ordlib.study.inference.probabilities import scoped
+from ordlib.study.inference.tables import WITHIN, identified_table, scoped
 from ordlib.study.result import Result
-
-WITHIN = "within a group"
 
 
 def odds_ratios(
@@ -37,9 +35,8 @@ def odds_ratios(
             "adjusted_predictions or marginal_effects."
         )
     errors = fit.covariance.standard_errors()[: len(fit.coefficients)]
-    estimate = np.where(np.isnan(errors), np.nan, fit.coefficients)
     steps, names = stated_steps(fit, per)
-    table = wald_table(estimate * steps, errors * steps, names, level)
+    table = identified_table(fit.coefficients * steps, errors * steps, names, level)
     with np.errstate(over="ignore"):
         ratios = np.exp(table[["estimate", "lower", "upper"]] / fit.predictor.scale)
     return scoped(ratios.assign(p_value=table["p_value"]), fit, WITHIN)
@@ -47,12 +44,16 @@ def odds_ratios(
 
 def stated_steps(fit: Result, per: Any, short: bool = False) -> tuple[Array, list[str]]:
     """Each coefficient's step, and its name with any step but 1."""
-    steps, places = np.ones(len(fit.columns)), {name: j for j, name in enumerate(fit.columns)}
+    steps, places = (
+        np.ones(len(fit.layout.columns)),
+        {name: j for j, name in enumerate(fit.layout.columns)},
+    )
     for name, step in ({} if per is None else per).items():
         steps[choose("column", name, places)] = number("A step", step)
-    steps = steps[fit.predictor.column_of]
-    shown = [f", per {rounded(step, 4)}" * bool(step != 1) for step in steps]
-    return steps, [name + step for name, step in zip(fit.coefficient_names(short), shown)]
+    steps, names = steps[fit.predictor.column_of], fit.layout.coefficient_names(short)
+    for j in np.flatnonzero(steps != 1):
+        names[j] += f", per {rounded(steps[j], 4)}"
+    return steps, names
 
 
 def contrast(model: Any, a: Any, b: Any, level: float = 0.95) -> pd.DataFrame:
@@ -65,10 +66,10 @@ def contrast(model: Any, a: Any, b: Any, level: float = 0.95) -> pd.DataFrame:
         One row with the columns of a summary, or one for each cut if a nominal term differs.
     """
     fit = maximum(model)
-    if not fit.flat_is_known:
-        maximum(model, rows=True)
+    if fit.estimates.needs_refit:
+        raise ValueError(fit.estimates.needs_refit)
     first, second = _one_row(fit, a), _one_row(fit, b)
-    if isinstance(a, dict) and isinstance(b, dict) and first.shape[1] < len(fit.variables):
+    if isinstance(a, dict) and isinstance(b, dict) and first.shape[1] < len(fit.layout.variables):
         for name in (name for name in a if a[name] != b.get(name)):
             variable(fit, name)  # or a misspelt name would give a contrast of 0
     if lone := set(first) ^ set(second):
@@ -76,49 +77,53 @@ def contrast(model: Any, a: Any, b: Any, level: float = 0.95) -> pd.DataFrame:
             f"Only one of the two rows gives {listing(sorted(lone))}. Give it in both."
         )
     differing = {name for name in first if first[name].iloc[0] != second[name].iloc[0]}
-    change = np.zeros(sum(len(term.columns) for term in fit.terms))
-    for term in fit.terms:
+    change = np.zeros(sum(len(term.columns) for term in fit.layout.terms))
+    for term in fit.layout.terms:
         if differing & set(term.variables):
             if absent := [name for name in term.variables if name not in first]:
                 raise ValueError(f"The term {term.name} needs {listing(absent)} too, in both rows.")
-            change[term.columns] = term.build(first)[0] - term.build(second)[0]
+            change[term.columns] = (
+                fit.layout.columns_of(term, first)[0] - fit.layout.columns_of(term, second)[0]
+            )
     if not np.isfinite(change).all():
         raise ValueError("The two rows must give finite values, with none missing.")
 
-    rows = fit.rows(change[None])
+    rows = fit.layout.rows(change[None])
     x, u, s = fit.predictor.columns(rows.X[0])
     if s.any():
         raise ValueError(
             "The two rows differ in σ too, so their scores alone do not say which has the higher "
             "levels. Use adjusted_predictions with difference=True."
         )
-    names = fit.cuts if u.any() else ["a - b"]
+    names = fit.levels.cuts if u.any() else ["a - b"]
     by_cut = np.kron(u, np.eye(len(names), fit.predictor.n_thresholds))
     gradient = np.hstack([np.tile(x, (len(names), 1)), by_cut, np.zeros((len(names), len(s)))])
     errors = fit.covariance.errors(gradient)
     estimate = gradient @ fit.coefficients + (0 if rows.offset is None else rows.offset)
-    return scoped(wald_table(estimate + 0 * errors, errors, names, level), fit, WITHIN)
+    return scoped(identified_table(estimate, errors, names, level), fit, WITHIN)
 
 
 def _one_row(fit: Result, given: Any) -> pd.DataFrame:
     """The predictors that it gives, under the fit's names."""
     if isinstance(given, np.ndarray | list):
-        row = fit.table(np.atleast_2d(given))
+        row = fit.layout.table(np.atleast_2d(given))
     else:
         row = as_frame(given.to_dict() if isinstance(given, pd.Series) else given)
     if len(row) != 1:
         raise ValueError(f"A contrast compares one row with another, and this has {len(row)}.")
     row = row.rename(columns=lambda name: variable(fit, name) if isinstance(name, int) else name)
-    return select(row, [name for name in fit.variables if find_column(name, row)])
+    return select(row, [name for name in fit.layout.variables if find_column(name, row)])
 
 
 def variable(fit: Result, name: Any) -> str:
     """The fit's own name for a predictor, which may be given by its position."""
-    if isinstance(name, int | np.integer) and -len(fit.variables) <= name < len(fit.variables):
-        return fit.variables[name]
-    if (found := find_column(name, fit.variables)) is None:
+    if isinstance(name, int | np.integer) and -len(fit.layout.variables) <= name < len(
+        fit.layout.variables
+    ):
+        return fit.layout.variables[name]
+    if (found := find_column(name, fit.layout.variables)) is None:
         raise ValueError(
-            f"Unknown predictor {name!r}.{nearest(name, fit.variables)} Choose from "
-            f"{listing(fit.variables, 30)}."
+            f"Unknown predictor {name!r}.{nearest(name, fit.layout.variables)} Choose from "
+            f"{listing(fit.layout.variables, 30)}."
         )
     return found

@@ -7,11 +7,11 @@ from scipy import special
 
 from ordlib._common import listing, warn
 from ordlib.exceptions import OrdlibWarning
-from ordlib.study.inference.guards import Maximum, maximum, require_true_likelihood
+from ordlib.study.inference.guards import maximum, require_true_likelihood
+from ordlib.study.result import Result
 
 # The roles in which a larger fit's term can do what a smaller fit's term does.
 _CONTAINED_IN = {"shared": {"shared", "nominal"}, "offset": {"offset", "shared", "nominal"}}
-_SAME = 1e-5  # between two correlations, one of which may come from single precision
 
 
 class LikelihoodRatio(NamedTuple):
@@ -30,15 +30,20 @@ def likelihood_ratio_test(smaller: Any, larger: Any) -> LikelihoodRatio:
     added random intercept has its variance on a boundary, so its p-value comes from an even mixture
     of χ² with df and df − 1.
     """
-    small, large = sorted(map(maximum, (smaller, larger)), key=lambda fit: fit.n_parameters)
+    small, large = sorted(
+        map(maximum, (smaller, larger)), key=lambda fit: fit.estimates.n_parameters
+    )
     for fit in (small, large):
         require_true_likelihood(fit, "Use term_tests, which then makes Wald tests.")
     if small.link.name != large.link.name:
         raise ValueError("Fits with different links are not nested. Compare their AIC instead.")
     _check_same_data(small, large)
     added = _added_variances(small, large)
-    statistic, df = 2 * (large.loglik - small.loglik), large.n_parameters - small.n_parameters
-    if not df or statistic < 1e-9 * small.loglik:
+    statistic, df = (
+        2 * (large.estimates.loglik - small.estimates.loglik),
+        large.estimates.n_parameters - small.estimates.n_parameters,
+    )
+    if not df or statistic < 1e-9 * small.estimates.loglik:
         raise ValueError("The fits are not nested, or are the same. Compare their AIC instead.")
     _check_nested(small, large)
     statistic = max(statistic, 0.0)
@@ -50,76 +55,75 @@ def likelihood_ratio_test(smaller: Any, larger: Any) -> LikelihoodRatio:
     return LikelihoodRatio(statistic, df, float(p_value))
 
 
-def _check_same_data(small: Maximum, large: Maximum) -> None:
+def _check_same_data(small: Result, large: Result) -> None:
     if not (
-        np.array_equal(small.classes, large.classes)
-        and np.allclose(small.counts, large.counts, rtol=1e-12, atol=0)
+        np.array_equal(small.levels.classes, large.levels.classes)
+        and np.allclose(small.levels.counts, large.levels.counts, rtol=1e-12, atol=0)
     ):
+        sizes = [f"{fit.levels.counts.sum():g}" for fit in (small, large)]
         raise ValueError(
-            f"The fits have different rows or levels ({small.counts.sum():g} and "
-            f"{large.counts.sum():g} observations). Drop incomplete rows first, then fit both."
+            f"The fits have different rows or levels ({' and '.join(sizes)} observations). Drop "
+            "incomplete rows first, then fit both."
         )
-    shared = [
-        abs(r - large.correlations[n])
-        for n, r in small.correlations.items()
-        if n in large.correlations
-    ]
-    renamed = small.outcome and large.outcome and small.outcome != large.outcome
-    if any(gap > _SAME for gap in shared) or (renamed and not shared):
-        names = f" ({small.outcome!r} and {large.outcome!r})" if renamed else ""
+    ours, theirs = small.estimates.fingerprint, large.estimates.fingerprint
+    outcomes = small.layout.sources.outcome, large.layout.sources.outcome
+    renamed = all(outcomes) and outcomes[0] != outcomes[1]
+    if ours.changed(theirs.columns) or (renamed and not set(ours.columns) & set(theirs.columns)):
+        names = f" ({outcomes[0]!r} and {outcomes[1]!r})" if renamed else ""
         raise ValueError(
             f"The fits have different outcomes{names}, or different values in columns of one name. "
             "Fit both to the same table and outcome."
         )
 
 
-def _added_variances(small: Maximum, large: Maximum) -> int:
+def _added_variances(small: Result, large: Result) -> int:
     if lost := sorted(set(small.random_sd) - set(large.random_sd)):
         raise ValueError(f"The fits are not nested: only the smaller one has (1 | {lost[0]}).")
-    theirs = dict(zip(large.random_sd, large.signatures))
-    for name, signature in zip(small.random_sd, small.signatures):
-        if not np.isclose(signature, theirs[name], rtol=1e-9):
-            raise ValueError(f"The fits are not nested: {name!r} groups their rows differently.")
+    if names := small.estimates.fingerprint.regrouped(large.estimates.fingerprint.groups):
+        raise ValueError(f"The fits are not nested: {names[0]!r} groups their rows differently.")
     if (added := len(large.random_sd) - len(small.random_sd)) > 1:
         raise ValueError(
             "With several added variances the statistic has no standard distribution. Add one "
             "random intercept at a time, with n_nodes=1."
         )
-    if small.random_sd and small.n_nodes != large.n_nodes:
+    nodes = [fit.random.n_nodes for fit in (small, large) if fit.random]
+    if len(set(nodes)) > 1:
         raise ValueError(
-            f"The fits approximate their likelihoods differently, with n_nodes={small.n_nodes} and "
-            f"{large.n_nodes}. Refit both with n_nodes={min(small.n_nodes, large.n_nodes)}."
+            f"The fits approximate their likelihoods differently, with n_nodes={nodes[0]} and "
+            f"{nodes[1]}. Refit both with n_nodes={min(nodes)}."
         )
     return added
 
 
-def _check_nested(small: Maximum, large: Maximum) -> None:
-    if large.fixed is not None and not (
-        small.fixed is not None
-        and np.array_equal(small.fixed / small.predictor.scale, large.fixed / large.predictor.scale)
-    ):
+def _check_nested(small: Result, large: Result) -> None:
+    ours, theirs = (fit.estimates.cuts / fit.predictor.scale for fit in (small, large))
+    if large.estimates.held and not (small.estimates.held and np.array_equal(ours, theirs)):
         raise ValueError("The fits are not nested: the larger one holds its thresholds elsewhere.")
-    doubtful = ["its offset"] * (small.offset_given != large.offset_given)
-    if small.named and large.named:
-        known = {name.casefold() for name in large.variables}
-        if extra := sorted(name for name in small.variables if name.casefold() not in known):
+    doubtful = []
+    if small.estimates.offset_given != large.estimates.offset_given:
+        doubtful.append("its offset")
+    if small.layout.named and large.layout.named:
+        known = {name.casefold() for name in large.layout.variables}
+        if extra := sorted(name for name in small.layout.variables if name.casefold() not in known):
             raise ValueError(
                 f"The fits are not nested: only the smaller one uses {listing(extra)}."
             )
-        for term in small.terms:
+        for term in small.layout.terms:
             roles = _CONTAINED_IN.get(term.role, {term.role})
             factors = [term.factors, {term.name.removeprefix("offset(").removesuffix(")")}]
-            if not any(other.role in roles and other.factors in factors for other in large.terms):
+            if not any(
+                other.role in roles and other.factors in factors for other in large.layout.terms
+            ):
                 if term.role in ("nominal", "scale") and all(
-                    t.role != term.role for t in large.terms
+                    t.role != term.role for t in large.layout.terms
                 ):
                     raise ValueError(
                         f"The fits are not nested: only the smaller has {term.role} terms."
                     )
                 doubtful.append(term.title)
-        names = {term.name for term in small.terms}
+        names = {term.name for term in small.layout.terms}
         doubtful += [
-            f"no {t.name}" for t in large.terms if t.role == "offset" and t.name not in names
+            f"no {t.name}" for t in large.layout.terms if t.role == "offset" and t.name not in names
         ]
     if doubtful:
         message = (

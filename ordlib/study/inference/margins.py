@@ -8,17 +8,12 @@ import pandas as pd
 
 from ordlib._common import Array, choose
 from ordlib.inputs.features import frequency_weights, require_finite
-from ordlib.inputs.frames import select
-from ordlib.models.wald import wald_table
+from ordlib.study.frames import select
 from ordlib.study.inference.effects import variable
-from ordlib.study.inference.guards import Maximum, maximum
-from ordlib.study.inference.probabilities import (
-    averages,
-    by_level,
-    level_errors,
-    log_odds_interval,
-    scoped,
-)
+from ordlib.study.inference.guards import maximum
+from ordlib.study.inference.probabilities import Slopes, averages, level_errors, log_odds_interval
+from ordlib.study.inference.tables import by_level, identified_table, scoped
+from ordlib.study.result import Result
 
 MAX_VALUES = 1_000
 _STEP = 1e-4  # of a central difference, in units of the noise: its error is about 1e-9
@@ -51,22 +46,23 @@ def adjusted_predictions(
     """
     fit = maximum(model, rows=True).over_population()
     summarise = choose("what", what, {"probability": _shares, "exceedance": _tails, "mean": _mean})
-    frame = fit.table(X)
+    frame = fit.layout.table(X)
     name, values = _values(fit, frame, by)
     held = {variable(fit, key): value for key, value in (at or {}).items()}
     if name in held or any(np.ndim(value) for value in held.values()):
         raise ValueError("at holds columns other than by's, each at one value.")
     frame = frame.assign(**held)
     frame = frame if name in frame else frame.assign(**{name: values[0]})
-    frame, _, sample_weight = fit.observations(frame, None, sample_weight, outcome=False)
-    design, weight = fit.design(frame), frequency_weights(sample_weight, len(frame))
+    frame, _, sample_weight = fit.layout.population(frame, sample_weight)
+    design, weight = fit.layout.design(frame), frequency_weights(sample_weight, len(frame))
 
     means = [_averages_at(fit, design, frame, name, value, weight) for value in values]
-    results = [summarise(fit, mean - means[0] if difference else mean) for mean in means]
+    results = [summarise(fit, mean.minus(means[0]) if difference else mean) for mean in means]
     estimate, error = np.array(results).transpose(1, 0, 2)
-    estimate = estimate + 0 * error  # so that what is not identified is NaN
     index = pd.Index(values, name=name) if what == "mean" else by_level(values, name, fit)
-    table = wald_table(estimate.ravel(), error.ravel(), index, level).drop(columns=["z", "p_value"])
+    table = identified_table(estimate.ravel(), error.ravel(), index, level).drop(
+        columns=["z", "p_value"]
+    )
     if what != "mean" and not difference:
         p = table["estimate"].clip(0, 1).to_numpy()
         with np.errstate(all="ignore"):
@@ -74,13 +70,13 @@ def adjusted_predictions(
     return scoped(table, fit)
 
 
-def _values(fit: Maximum, frame: pd.DataFrame, by: Any) -> tuple[str, list[Any]]:
+def _values(fit: Result, frame: pd.DataFrame, by: Any) -> tuple[str, list[Any]]:
     if isinstance(by, list | tuple) or (isinstance(by, Mapping) and len(by) != 1):
         raise ValueError("by takes one column. To cross it with another, repeat the call with at=.")
     if isinstance(by, Mapping):
         ((name, given),) = by.items()
         name, values = variable(fit, name), list(given if np.ndim(given) else [given])
-    elif (name := variable(fit, by)) in fit.categories:
+    elif (name := variable(fit, by)) in fit.layout.categories:
         values = _reference_first(fit, name)
     else:
         values = sorted(select(frame, [name])[name].dropna().unique())
@@ -92,51 +88,60 @@ def _values(fit: Maximum, frame: pd.DataFrame, by: Any) -> tuple[str, list[Any]]
     return name, values
 
 
-def _reference_first(fit: Maximum, name: str) -> list[Any]:
-    return sorted(fit.categories[name], key=lambda value: value != fit.references.get(name))
+def _reference_first(fit: Result, name: str) -> list[Any]:
+    return sorted(
+        fit.layout.categories[name], key=lambda value: value != fit.layout.references.get(name)
+    )
 
 
-def _with(fit: Maximum, design: Array, frame: pd.DataFrame, name: str, values: Any) -> Array:
+def _with(fit: Result, design: Array, frame: pd.DataFrame, name: str, values: Any) -> Array:
     """The design with one variable changed. Only the terms that read it are built again."""
     design, changed = design.copy(order="K"), frame.assign(**{name: values})
-    for term in fit.terms:
+    for term in fit.layout.terms:
         if name in term.variables:
-            design[:, term.columns] = columns = term.build(changed)
+            design[:, term.columns] = columns = fit.layout.columns_of(term, changed)
             require_finite(columns.astype(float), [term.name] * len(term.columns))
     return design
 
 
 def _averages_at(
-    fit: Maximum, design: Array, frame: pd.DataFrame, name: str, value: Any, weight: Array | None
-) -> Array:
+    fit: Result, design: Array, frame: pd.DataFrame, name: str, value: Any, weight: Array | None
+) -> Slopes:
     """NaN where not identified, or a difference would take a separated 0 or 1 as certain."""
     means = averages(fit, _with(fit, design, frame, name, value), weight)
     if fit.covariance.flat.size:
-        means[np.isnan(_shares(fit, means)[1, fit.fitted_levels])] = np.nan
+        loose = np.isnan(_errors(fit, means))
+        for part in means:
+            part[loose] = np.nan
     return means
 
 
-def _shares(fit: Maximum, means: Array) -> Array:
-    errors = [level_errors(fit, j, mean[None, 1:])[0] for j, mean in enumerate(means)]
-    return fit.by_level(np.array([means[:, 0], errors]))
+def _errors(fit: Result, by_level: Slopes) -> Array:
+    levels = range(len(by_level.value))
+    return np.hstack([level_errors(fit, j, by_level.at(slice(j, j + 1))) for j in levels])
 
 
-def _tails(fit: Maximum, means: Array) -> Array:
-    tails = means[::-1].cumsum(0)[::-1]
-    tails[:, -2], tails[:, -1] = means[:, -2], 0  # the slopes in all higher thresholds cancel
-    tails[0] = np.append(tails[0, 0].round(), np.zeros(tails.shape[1] - 1))
-    found = _shares(fit, tails)[:, fit.fitted_levels]
+def _shares(fit: Result, means: Slopes) -> Array:
+    """The estimates, and under them their errors, as `_tails` and `_mean` also give them."""
+    return fit.levels.by_level(np.array([means.value, _errors(fit, means)]))
+
+
+def _tails(fit: Result, means: Slopes) -> Array:
+    value, coefficients = (part[::-1].cumsum(0)[::-1] for part in (means.value, means.coefficients))
+    value[0], coefficients[0] = value[0].round(), 0  # all rows reach the lowest level
+    # The slopes in all higher thresholds cancel.
+    tails = Slopes(value, coefficients, means.lower, np.zeros(len(value)))
     # A level with no rows is exceeded as often as the next one that has some.
-    places = np.searchsorted(fit.fitted_levels, np.arange(len(fit.classes)))
-    return np.pad(found, ((0, 0), (0, 1)))[:, places]
+    places = np.searchsorted(fit.levels.fitted, np.arange(len(fit.levels.classes)))
+    return np.pad([value, _errors(fit, tails)], ((0, 0), (0, 1)))[:, places]
 
 
-def _mean(fit: Maximum, means: Array) -> Array:
-    numeric = fit.classes.dtype.kind in "fiub"
-    values = (fit.classes if numeric else np.arange(1, len(fit.classes) + 1))[fit.fitted_levels]
-    weighted = values[:, None] * means
-    gradient = np.append(weighted[:, 1:-2].sum(0), weighted[1:, -2] + weighted[:-1, -1])
-    return np.array([[weighted[:, 0].sum()], fit.covariance.errors(gradient[None], slice(None))])
+def _mean(fit: Result, means: Slopes) -> Array:
+    classes, _, fitted = fit.levels
+    values = classes[fitted] if classes.dtype.kind in "fiub" else fitted + 1
+    by_threshold = (values * means.lower)[1:] + (values * means.upper)[:-1]
+    gradient = np.append(values @ means.coefficients, by_threshold)
+    return np.array([[values @ means.value], fit.covariance.errors(gradient[None], slice(None))])
 
 
 def marginal_effects(
@@ -151,54 +156,55 @@ def marginal_effects(
         The columns of a summary, by predictor and level.
     """
     fit = maximum(model, rows=True).over_population()
-    frame, _, sample_weight = fit.observations(fit.table(X), None, sample_weight, outcome=False)
+    frame, _, sample_weight = fit.layout.population(fit.layout.table(X), sample_weight)
     effects = dict(_effects(fit, frame, frequency_weights(sample_weight, len(frame))))
     results = np.reshape(
-        [_shares(fit, means) for means in effects.values()], (-1, 2, len(fit.classes))
+        [_shares(fit, means) for means in effects.values()], (-1, 2, len(fit.levels.classes))
     )
     estimate, error = results[:, 0].ravel(), results[:, 1].ravel()
     index = by_level(effects, "predictor", fit)
-    return scoped(wald_table(estimate + 0 * error, error, index, level), fit)
+    return scoped(identified_table(estimate, error, index, level), fit)
 
 
 def _effects(
-    fit: Maximum, frame: pd.DataFrame, weight: Array | None
-) -> Iterator[tuple[str, Array]]:
-    """Each effect's name, and its value and gradient as `averages` lays them out."""
-    design, by_score = fit.design(frame), None
-    for name in fit.variables:
-        term, *others = [term for term in fit.terms if name in term.variables]
-        if name in fit.categories:
+    fit: Result, frame: pd.DataFrame, weight: Array | None
+) -> Iterator[tuple[str, Slopes]]:
+    design, by_score = fit.layout.design(frame), None
+    for name in fit.layout.variables:
+        term, *others = [term for term in fit.layout.terms if name in term.variables]
+        if name in fit.layout.categories:
             first, *rest = _reference_first(fit, name)
             reference = _averages_at(fit, design, frame, name, first, weight)
             for value in rest:
                 changed = _averages_at(fit, design, frame, name, value, weight)
-                yield f"{name}: {value} vs {first}", changed - reference
+                yield f"{name}: {value} vs {first}", changed.minus(reference)
         elif not others and term.factors == {name} and term.role == "shared":
             # All plain columns act through the score alone, so they share one derivative.
             if by_score is None:
-                step = _STEP * fit.predictor.parts(fit.point, fit.rows(design).X, None)[2].min()
+                X = fit.layout.rows(design).X
+                step = _STEP * fit.predictor.parts(fit.estimates.point, X, None).sigma.min()
                 up, down = (averages(fit, design, weight, shift) for shift in (step, -step))
-                by_score = (up - down) / (2 * step)
-            effect = fit.point[term.columns[0]] * by_score
-            effect[:, 1 + term.columns[0]] += by_score[:, 0]
+                by_score = up.minus(down).over(2 * step)
+            (j,) = term.columns
+            effect = Slopes(*(fit.coefficients[j] * part for part in by_score))
+            effect.coefficients[:, j] += by_score.value
             yield name, effect
         else:
             direction = _direction(fit, design, frame, name)
             step = _STEP / _speed(fit, direction, frame[name].to_numpy(dtype=float))
             up, down = (averages(fit, design + h * direction, weight) for h in (step, -step))
-            yield name, (up - down) / (2 * step)
+            yield name, up.minus(down).over(2 * step)
 
 
-def _speed(fit: Maximum, direction: Array, x: Array) -> float:
+def _speed(fit: Result, direction: Array, x: Array) -> float:
     """About how fast the fastest row's edges move with x, and at least one over its spread."""
-    moving = fit.rows(direction)
+    moving = fit.layout.rows(direction)
     speed = np.abs(moving.X[:, fit.predictor.column_of] * fit.coefficients).max(initial=0)
     speed += 0 if moving.offset is None else np.abs(moving.offset).max()
     return max(speed / fit.predictor.scale, 1 / (x.std() or abs(x[0]) or 1.0))
 
 
-def _direction(fit: Maximum, design: Array, frame: pd.DataFrame, name: str) -> Array:
+def _direction(fit: Result, design: Array, frame: pd.DataFrame, name: str) -> Array:
     """The derivative of the design in one variable."""
     x = frame[name].to_numpy(dtype=float)
     spread = x.std() or abs(x[0]) or 1.0

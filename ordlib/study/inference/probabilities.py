@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,33 @@ from scipy import special
 
 from ordlib._common import Array, warn
 from ordlib.exceptions import LevelWarning
-from ordlib.fitting.rows import Block
+from ordlib.fitting import Block
 from ordlib.models.wald import critical_value
+from ordlib.study.edges import normal_nodes
 from ordlib.study.fitting.varying import RowSlopes
-from ordlib.study.inference.guards import Maximum, maximum
-from ordlib.study.result import Result, normal_nodes
+from ordlib.study.inference.guards import maximum
+from ordlib.study.inference.tables import by_level, scoped
+from ordlib.study.result import Result
 
 MAX_TABLE_ROWS = 50_000_000
+
+
+class Slopes(NamedTuple):
+    """Quantities that each depend on two neighbouring thresholds, with their gradients."""
+
+    value: Array
+    coefficients: Array
+    lower: Array
+    upper: Array
+
+    def minus(self, other: "Slopes") -> "Slopes":
+        return Slopes(*(ours - theirs for ours, theirs in zip(self, other)))
+
+    def over(self, divisor: float) -> "Slopes":
+        return Slopes(*(part / divisor for part in self))
+
+    def at(self, rows: slice) -> "Slopes":
+        return Slopes(*(part[rows] for part in self))
 
 
 def predicted_probabilities(model: Any, X: Any, level: float = 0.95) -> pd.DataFrame:
@@ -29,20 +49,20 @@ def predicted_probabilities(model: Any, X: Any, level: float = 0.95) -> pd.DataF
         data do not identify is NaN.
     """
     fit = maximum(model, rows=True).over_population()
-    frame = fit.table(X)
-    if len(frame) * len(fit.classes) > MAX_TABLE_ROWS:
+    frame = fit.layout.table(X)
+    if len(frame) * len(fit.levels.classes) > MAX_TABLE_ROWS:
         raise ValueError(f"The limit is {MAX_TABLE_ROWS:,} rows times levels. Give fewer rows.")
-    design = fit.design(frame)
-    losses, errors = np.empty((2, len(design), len(fit.fitted_levels)))
-    for j, slopes in enumerate(_slopes_by_level(fit, block := fit.rows(design).block())):
-        in_w = slopes.dz[:, None] * fit.predictor.columns(block.X)[0]
-        gradient = np.column_stack([in_w, slopes.others, slopes.lower, slopes.upper])
-        losses[:, j], errors[:, j] = slopes.loss, level_errors(fit, j, gradient)
+    design = fit.layout.design(frame)
+    losses, errors = np.empty((2, len(design), len(fit.levels.fitted)))
+    for j, slopes in enumerate(_slopes_by_level(fit, block := fit.layout.rows(design).block())):
+        in_w = slopes.dz[:, None] * fit.predictor.columns(block.X).shared
+        loss = Slopes(slopes.loss, np.hstack([in_w, slopes.others]), slopes.lower, slopes.upper)
+        losses[:, j], errors[:, j] = loss.value, level_errors(fit, j, loss)
     losses[np.isnan(errors) | crossed_rows(fit, design)[:, None]] = np.nan
     p = np.exp(-losses)
     with np.errstate(all="ignore"):
         columns = log_odds_interval(p, -np.expm1(-losses), errors, level)
-    table = {name: fit.by_level(values).ravel() for name, values in columns.items()}
+    table = {name: fit.levels.by_level(values).ravel() for name, values in columns.items()}
     return scoped(pd.DataFrame(table, by_level(frame.index, "row", fit)), fit)
 
 
@@ -56,69 +76,60 @@ def log_odds_interval(
     return {"estimate": p, "std_error": np.where(p == 0, 0, p * relative_error)} | limits
 
 
-def averages(fit: Maximum, design: Array, weight: Array | None, shift: float = 0.0) -> Array:
-    """For each level: the mean probability, its slopes in the coefficients, and in its two cuts."""
+def averages(fit: Result, design: Array, weight: Array | None, shift: float = 0.0) -> Slopes:
+    """Each level's mean probability, with every score raised by `shift`."""
 
-    def sums(block: Block) -> tuple[Array]:
-        x, by_level = fit.predictor.columns(block.X)[0], []
+    def sums(block: Block) -> tuple[Array, ...]:
+        x, levels = fit.predictor.columns(block.X).shared, []
         for loss, dz, others, lower, upper in _slopes_by_level(fit, block):
             p = block.weighted(np.exp(-loss))
-            by_level.append(np.hstack([-p.sum(), (p * dz) @ x, p @ others, p @ lower, p @ upper]))
-        return (-np.array(by_level),)
+            coefficients = np.append((p * dz) @ x, p @ others)
+            levels.append((p.sum(), -coefficients, -p @ lower, -p @ upper))
+        return tuple(map(np.array, zip(*levels)))
 
-    rows = fit.rows(design, weight=weight)
+    rows = fit.layout.rows(design, weight=weight)
     if shift:
         rows = replace(
             rows, offset=np.full(len(rows), shift) + (0 if rows.offset is None else rows.offset)
         )
-    means = rows.sum(sums)[0] / rows.total_weight
-    return means * np.nan if crossed_rows(fit, design, weight).any() else means
+    crossed = crossed_rows(fit, design, weight).any()
+    return Slopes(*rows.sum(sums)).over(np.nan if crossed else rows.total_weight)
 
 
-def level_errors(fit: Maximum, j: int, gradient: Array) -> Array:
-    """The delta method, for slopes in the coefficients and then in level j's two thresholds."""
-    infinite = [-2] * (j == 0) + [-1] * (j == fit.predictor.n_thresholds)
-    return fit.covariance.errors(np.delete(gradient, infinite, 1), slice(max(j - 1, 0), j + 1))
+def level_errors(fit: Result, j: int, of: Slopes) -> Array:
+    """The delta method, for quantities that depend on level j's two thresholds."""
+    gradient = [of.coefficients]
+    if j > 0:
+        gradient.append(of.lower)
+    if j < fit.predictor.n_thresholds:
+        gradient.append(of.upper)
+    return fit.covariance.errors(np.column_stack(gradient), slice(max(j - 1, 0), j + 1))
 
 
 def crossed_rows(fit: Result, design: Array, weight: Array | None = None) -> Array:
     if weight is not None and fit.predictor.n_nominal:  # no other fit can cross, so spare the copy
         design = design[weight > 0]
-    crossed, message = fit.crossing(design)
+    crossed, message = fit.layout.crossing(fit.estimates.point, design)
     if message:
         warn(LevelWarning(message))
     return crossed
 
 
-def _slopes_by_level(fit: Maximum, block: Block) -> Iterator[RowSlopes]:
+def _slopes_by_level(fit: Result, block: Block) -> Iterator[RowSlopes]:
     """With random intercepts, those of the mixture. `others` is then the slope in their sd."""
     sd, offset = fit.total_sd, np.zeros(len(block.X)) if block.offset is None else block.offset
-    for j in range(len(fit.fitted_levels)):
+    point = fit.estimates.point
+    for j in range(len(fit.levels.fitted)):
         at = block._replace(level=np.full(len(block.X), j))
         if not sd:
-            yield fit.predictor.row_slopes(fit.link, fit.point, at)
+            yield fit.predictor.row_slopes(fit.link, point, at)
             continue
         p, slopes = np.zeros(len(offset)), np.zeros((4, len(offset)))
         for t, mass in normal_nodes(sd):
-            node = fit.predictor.row_slopes(
-                fit.link, fit.point, at._replace(offset=offset + sd * t)
-            )
+            node = fit.predictor.row_slopes(fit.link, point, at._replace(offset=offset + sd * t))
             p = p + (share := mass * np.exp(-node.loss))
             slopes += share * [node.dz, t * node.dz, node.lower, node.upper]
         dz, d_sd, lower, upper = slopes / np.where(p > 0, p, 1)
         with np.errstate(divide="ignore"):
             loss = np.maximum(-np.log(p), 0)
         yield RowSlopes(loss, dz, d_sd[:, None], lower, upper)
-
-
-def by_level(keys: Any, name: Any, fit: Result) -> pd.MultiIndex:
-    levels = pd.CategoricalIndex(fit.classes, fit.classes, ordered=True)
-    keys = pd.Index(list(keys), tupleize_cols=False)
-    codes, distinct = keys.factorize()  # in order of appearance, so that the index counts as sorted
-    grid = [codes.repeat(len(levels)), np.tile(np.arange(len(levels)), len(keys))]
-    return pd.MultiIndex([distinct, levels], grid, names=[name, "level"])
-
-
-def scoped(table: pd.DataFrame, fit: Result, scope: str = "over the population") -> pd.DataFrame:
-    """With random intercepts, a table's heading says whom it is about."""
-    return table.rename_axis(columns=scope) if fit.random_sd else table

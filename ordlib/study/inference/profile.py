@@ -8,12 +8,12 @@ import pandas as pd
 
 from ordlib._common import listing, warn
 from ordlib.exceptions import ConvergenceWarning
-from ordlib.fitting.rows import Rows
+from ordlib.fitting import Rows
 from ordlib.models.wald import critical_value
 from ordlib.study.fitting.study import Study
-from ordlib.study.inference.effects import WITHIN
-from ordlib.study.inference.guards import Maximum, maximum, require_true_likelihood, training_rows
-from ordlib.study.inference.probabilities import scoped
+from ordlib.study.inference.guards import maximum, require_true_likelihood, training_rows
+from ordlib.study.inference.tables import WITHIN, scoped
+from ordlib.study.result import Result
 
 _MOST_REFITS = 30
 _FOUND = 1e-7  # in the root of the statistic, which is about standard errors
@@ -32,7 +32,7 @@ def profile_intervals(
     fit = maximum(model, rows=True)
     require_true_likelihood(fit, "The summary's Wald intervals use those errors.")
     study, reach = training_rows(fit, X, y, sample_weight), critical_value(level)
-    table = pd.DataFrame({"estimate": fit.coefficients}, fit.coefficient_names())
+    table = pd.DataFrame({"estimate": fit.coefficients}, fit.layout.coefficient_names())
     known = fit.covariance.identified[: len(table)]
     for side, sign in {"lower": -1, "upper": 1}.items():
         table[side] = [
@@ -44,17 +44,17 @@ def profile_intervals(
     return scoped(table, fit, WITHIN)
 
 
-def _limit(fit: Maximum, study: Study, j: int, reach: float) -> float:
+def _limit(fit: Result, study: Study, j: int, reach: float) -> float:
     """A bracketed secant search on the root of the statistic, which is nearly straight."""
     factor = fit.covariance.factor
     path = np.sign(reach) * factor @ factor[j] / np.linalg.norm(factor[j])  # per standard error
     target, inside, outside, last = abs(reach), 0.0, np.inf, (0.0, 0.0)
     distance = target
     for _ in range(_MOST_REFITS):
-        fall = fit.loglik - _held_loglik(fit, study, j, distance * path)
+        fall = fit.estimates.loglik - _held_loglik(fit, study, j, distance * path)
         root = np.sqrt(2 * max(fall, 0))
         if abs(root - target) < _FOUND or outside - inside < _FOUND and np.isfinite(root):
-            return fit.point[j] + distance * path[j]
+            return fit.estimates.point[j] + distance * path[j]
         inside, outside = (distance, outside) if root < target else (inside, distance)
         with np.errstate(all="ignore"):
             guess = distance + (target - root) * (distance - last[0]) / (root - last[1])
@@ -64,12 +64,12 @@ def _limit(fit: Maximum, study: Study, j: int, reach: float) -> float:
     return np.nan
 
 
-def _held_loglik(fit: Maximum, study: Study, j: int, move: Any) -> float:
+def _held_loglik(fit: Result, study: Study, j: int, move: Any) -> float:
     """The maximum with coefficient j moved and held. The rest of the move is only a start."""
-    start = fit.point + move
+    start = fit.estimates.point + move
     if fit.predictor.is_plain:
         X, level, weight, offset = study.rows.block()
-        z = fit.predictor.parts(start, X, offset)[0]
+        z = fit.predictor.parts(start, X, offset).z
         refit = study._replace(rows=Rows(X, level, weight, offset=z)).without([j]).fit()[0]
     elif np.isfinite(study.loglik(start)):
         refit = study._replace(predictor=replace(fit.predictor, held=j)).fit(start)[0]

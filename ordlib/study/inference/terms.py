@@ -10,9 +10,9 @@ from ordlib._common import listing
 from ordlib.models.wald import wald_test
 from ordlib.study.fitting.study import Study
 from ordlib.study.formulas.roles import Term
-from ordlib.study.inference.effects import WITHIN
-from ordlib.study.inference.guards import Maximum, maximum, training_rows
-from ordlib.study.inference.probabilities import scoped
+from ordlib.study.inference.guards import maximum, training_rows
+from ordlib.study.inference.tables import WITHIN, scoped
+from ordlib.study.result import Result
 
 _PARTLY = "this tests only the part of it that the data identify"
 _TOO_FEW = "there are too few clusters for a Wald test of so many coefficients"
@@ -41,27 +41,29 @@ def term_tests(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> 
         columns = tuple(sorted(column for term in terms for column in term.columns))
         if not columns:
             return 0.0, 0
-        if fit.robust:
+        if fit.survey:
             dropped = np.eye(len(fit.coefficients))[np.isin(fit.predictor.column_of, columns)]
             return wald_test(dropped, fit.coefficients, fit.covariance)
         if columns not in refits:
             refits[columns] = study.without(columns).fit()[0]
         smaller = refits[columns]
-        statistic = 2 * (smaller.objective + fit.loglik) if smaller.stop.converged else np.nan
-        return statistic, fit.n_parameters - smaller.n_parameters
+        statistic = (
+            2 * (smaller.objective + fit.estimates.loglik) if smaller.stop.converged else np.nan
+        )
+        return statistic, fit.estimates.n_parameters - smaller.n_parameters
 
     tests = {}
-    for term in (term for term in fit.terms if term.role != "offset"):
-        alike = [t for t in fit.terms if (t.role == "scale") == (term.role == "scale")]
+    for term in (term for term in fit.layout.terms if term.role != "offset"):
+        alike = [t for t in fit.layout.terms if (t.role == "scale") == (term.role == "scale")]
         containing = [other for other in alike if other.factors > term.factors]
         statistic, df = np.subtract(cost([term, *containing]), cost(containing))
         if df <= 0:
             tests[term.title] = _Test(reason="the data do not identify it apart from the others")
         elif np.isnan(statistic):
-            tests[term.title] = _Test(reason=_TOO_FEW if fit.robust else "a refit did not converge")
+            tests[term.title] = _Test(reason=_TOO_FEW if fit.survey else "a refit did not converge")
         else:
             partly = df < np.isin(fit.predictor.column_of, term.columns).sum()
-            tests[term.title] = _Test(statistic, df, _PARTLY * bool(partly))
+            tests[term.title] = _Test(statistic, df, _PARTLY if partly else "")
     return scoped(_table(tests), fit, WITHIN)
 
 
@@ -74,22 +76,25 @@ def parallel_tests(model: Any, X: Any, y: Any = None, sample_weight: Any = None)
         A table like that of `term_tests`.
     """
     fit = maximum(model, rows=True)
-    if fit.random_sd or fit.fixed is not None or fit.predictor.n_thresholds < 2:
+    if fit.random_sd or fit.estimates.held or fit.predictor.n_thresholds < 2:
         raise ValueError(
             "This test needs three levels and free thresholds, and cannot have random intercepts. "
             "For repeated answers, refit with cluster= and test that."
         )
     study = training_rows(fit, X, y, sample_weight)
-    terms = [term for term in fit.terms if term.role == "shared"]
+    terms = [term for term in fit.layout.terms if term.role == "shared"]
     return _table({term.name: _parallel_test(fit, study, term) for term in terms})
 
 
-def _parallel_test(fit: Maximum, study: Study, term: Term) -> _Test:
-    (shared, nominal, scale), k = fit.predictor.columns(np.arange(len(fit.columns))), len(fit.cuts)
+def _parallel_test(fit: Result, study: Study, term: Term) -> _Test:
+    (shared, nominal, scale), k = (
+        fit.predictor.columns(np.arange(len(fit.layout.columns))),
+        len(fit.levels.cuts),
+    )
     columns = [column for column in term.columns if fit.covariance.identified[column]]
     if not columns:
         return _Test(reason="the data do not identify it")
-    shared, partly = np.setdiff1d(shared, columns), _PARTLY * (columns != term.columns)
+    shared, partly = np.setdiff1d(shared, columns), "" if columns == term.columns else _PARTLY
     freed = study.rearranged(shared, np.append(columns, nominal), scale)
     try:
         larger = freed.fit()[0]
@@ -99,10 +104,10 @@ def _parallel_test(fit: Maximum, study: Study, term: Term) -> _Test:
         return _Test(reason="the fit with a coefficient at each cut did not converge")
     own = len(shared) + np.arange(len(columns) * k).reshape(-1, k)
     if (loose := ~larger.covariance.identified[own]).any():
-        cuts = listing(np.array(fit.cuts)[loose.any(0)])
+        cuts = listing(np.array(fit.levels.cuts)[loose.any(0)])
         return _Test(reason=f"it is separated or collinear at {cuts}: merge levels or categories")
-    if not fit.robust:
-        return _Test(2 * (-larger.objective - fit.loglik), len(columns) * (k - 1), partly)
+    if not fit.survey:
+        return _Test(2 * (-larger.objective - fit.estimates.loglik), len(columns) * (k - 1), partly)
     steps = np.diff(np.eye(len(larger.coef))[own], axis=1).reshape(-1, len(larger.coef))
     statistic, df = wald_test(steps, larger.coef, larger.covariance)
     return _Test(reason=_TOO_FEW) if np.isnan(statistic) else _Test(statistic, df, partly)

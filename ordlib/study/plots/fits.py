@@ -10,16 +10,19 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from scipy import stats
 
-from ordlib._common import Array, rounded
+from ordlib._common import Array
 from ordlib.inputs.features import frequency_weights
-from ordlib.inputs.frames import as_frame, select
 from ordlib.inputs.labels import encode, read_labels
 from ordlib.plots.canvas import level_colors, literal, panels, shades_for, side_legend
+from ordlib.study._common import rounded
+from ordlib.study.frames import Observations, as_frame, select
 from ordlib.study.inference.effects import variable
 from ordlib.study.inference.guards import maximum
 from ordlib.study.inference.margins import adjusted_predictions
 from ordlib.study.inference.probabilities import predicted_probabilities
-from ordlib.study.result import Result, observations
+from ordlib.study.inference.tables import OVER_POPULATION
+from ordlib.study.model import FormulaModel, result_of
+from ordlib.study.result import Result
 
 _LIMITS = ["estimate", "lower", "upper"]
 _MOST_CURVES = 12  # past this many levels, their mean is drawn
@@ -47,22 +50,26 @@ def probabilities(
         at: Values for other columns, in place of their median or commonest value.
     """
     fit = maximum(model, rows=True)
-    frame, predictor = select(fit.table(X), fit.variables), variable(fit, predictor)
-    by, categorical = None if by is None else variable(fit, by), predictor in fit.categories
+    frame, predictor = select(fit.layout.table(X), fit.layout.variables), variable(fit, predictor)
+    by, categorical = None if by is None else variable(fit, by), predictor in fit.layout.categories
     held = {name: _typical(fit, frame[name]) for name in frame if name not in (predictor, by)}
     held |= {variable(fit, name): value for name, value in (at or {}).items()}
     held = {name: value for name, value in held.items() if name not in (predictor, by)}
-    steps = _steps(fit, frame[predictor], 25 if len(fit.classes) > _MOST_CURVES else 100)
+    steps = _steps(fit, frame[predictor], 25 if len(fit.levels.classes) > _MOST_CURVES else 100)
     groups = [None] if by is None else _steps(fit, frame[by])
-    if len(groups) > len(_DASHES) * (3 if len(fit.classes) > _MOST_CURVES or categorical else 1):
+    if len(groups) > len(_DASHES) * (
+        3 if len(fit.levels.classes) > _MOST_CURVES or categorical else 1
+    ):
         raise ValueError(f"{by!r} has too many categories for one picture. Draw each with at=.")
 
-    ax, mean = ax or panels(width=8.5, height=4), len(fit.classes) > _MOST_CURVES
-    shades = level_colors(len(groups) if mean else len(fit.classes))
+    ax, mean = ax or panels(width=8.5, height=4), len(fit.levels.classes) > _MOST_CURVES
+    shades = level_colors(len(groups) if mean else len(fit.levels.classes))
     keys, incomplete = [], False
     for g, (group, dashes, marker) in enumerate(zip(groups, cycle(_DASHES), _MARKERS)):
-        grid = pd.DataFrame(held | {predictor: steps} | ({by: group} if by else {}))[fit.variables]
-        rows = grid if fit.named else grid.to_numpy()
+        grid = pd.DataFrame(held | {predictor: steps} | ({by: group} if by else {}))[
+            fit.layout.variables
+        ]
+        rows = grid if fit.layout.named else grid.to_numpy()
         if mean:
             table = adjusted_predictions(
                 model, rows[:1], {predictor: steps}, what="mean", level=level
@@ -84,7 +91,9 @@ def probabilities(
         style: dict[str, Any] = {"marker": marker, "ls": ""} if categorical else {"ls": dashes}
         keys.append(Line2D([], [], color=shades[g] if mean else "0.3", **style))
 
-    handles, labels = ([], []) if mean else (list(ax.lines[: len(shades)]), list(fit.classes))
+    handles, labels = (
+        ([], []) if mean else (list(ax.lines[: len(shades)]), list(fit.levels.classes))
+    )
     if by:
         handles, labels = handles + keys, labels + [_is(by, group) for group in groups]
     if handles:
@@ -93,24 +102,32 @@ def probabilities(
         ax.set_xticks(
             range(len(steps)), [literal(s, max(70 // len(steps), 6)) for s in steps], size=8
         )
-    note = ["over the population"] * bool(fit.random_sd) + [_is(*pair) for pair in held.items()]
-    lines = [literal(f"Held: {'; '.join(note)}", 95)] * bool(note)
-    lines += ["Left out: what is not identified, or has crossed cuts"] * incomplete
+    note = [OVER_POPULATION] if fit.random else []
+    note += [_is(*pair) for pair in held.items()]
+    lines = [literal(f"Held: {'; '.join(note)}", 95)] if note else []
+    if incomplete:
+        lines.append("Left out: what is not identified, or has crossed cuts")
     ax.set_title("\n".join(lines), fontsize=8, loc="left")
-    what = "probability" if not mean else "mean rank" if fit.classes.dtype == object else "mean"
+    what = (
+        "probability" if not mean else "mean rank" if fit.levels.classes.dtype == object else "mean"
+    )
     ax.set(xlabel=literal(predictor, 70), ylabel=f"{what}, with {100 * level:g}% interval")
     ax.set_ylim(bottom=None if mean else 0)
     return ax
 
 
 def _typical(fit: Result, column: pd.Series) -> Any:
-    return column.mode().iloc[0] if column.name in fit.categories else column.astype(float).median()
+    return (
+        column.mode().iloc[0]
+        if column.name in fit.layout.categories
+        else column.astype(float).median()
+    )
 
 
 def _steps(fit: Result, column: pd.Series, n_points: int = 0) -> Any:
     """The categories, or else `n_points` along the range, or else the quartiles."""
-    if column.name in fit.categories:
-        return fit.categories[column.name]
+    if column.name in fit.layout.categories:
+        return fit.layout.categories[column.name]
     values = column.dropna().to_numpy(dtype=float)
     if n_points:
         return np.linspace(values.min(), values.max(), n_points)
@@ -121,14 +138,19 @@ def _is(name: Any, value: Any) -> str:
     return f"{name} = {value:,.6g}" if isinstance(value, float) else f"{name} = {value}"
 
 
+def _observations(model: Any, X: Any, y: Any, weights: Any) -> Observations:
+    """The rows, labels and weights to use with any model. A formula fit finds its own."""
+    if isinstance(model, FormulaModel):
+        return result_of(model).layout.observations(X, y, weights)
+    return Observations(X, y, weights)
+
+
 def scores(
     model: Any, X: Any, y: Any = None, sample_weight: Any = None, *, ax: Axes | None = None
 ) -> Axes:
     """Each row's score, on the line of its true level, with the thresholds. Areas show weights."""
-    shades, (X, y, sample_weight) = (
-        shades_for(model.classes_),
-        observations(model, X, y, sample_weight),
-    )
+    shades = shades_for(model.classes_)
+    X, y, sample_weight = _observations(model, X, y, sample_weight)
     z = model.predict_latent(X)
     level = encode(read_labels(y, len(z)), model.classes_).level
     labels = [literal(label, 24) for label in model.classes_]
@@ -165,7 +187,7 @@ def calibration(
         by: The column of X that makes the groups. One with more than 12 numbers is cut into fifths,
             and by default so is the predicted mean rank.
     """
-    X, y, sample_weight = observations(model, X, y, sample_weight)
+    X, y, sample_weight = _observations(model, X, y, sample_weight)
     fitted = model.predict_proba(X)
     level = encode(read_labels(y, len(fitted)), model.classes_).level
     weight = frequency_weights(sample_weight, len(fitted))

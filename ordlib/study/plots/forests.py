@@ -38,7 +38,7 @@ def odds_ratios(
     rows, shade = np.arange(len(table)), color("proportional odds")
     ax.hlines(rows, lower, upper, color=shade)
     ax.plot(ratio, rows, "o", color=shade)
-    scope = " within a group" * bool(fit.random_sd)
+    scope = " within a group" if fit.random else ""
     _label(ax, labels, f"odds ratio for a higher level{scope}, with {100 * level:g}% interval")
     return ax
 
@@ -60,7 +60,10 @@ def proportional_odds(
     """
     fit = maximum(model)
     steps, names = stated_steps(fit, per, short=True)
-    shades, labels = shades_for(fit.classes[fit.fitted_levels])[:-1], list(map(literal, names))
+    shades, labels = (
+        shades_for(fit.levels.classes[fit.levels.fitted])[:-1],
+        list(map(literal, names)),
+    )
     table = brant.coefficients_by_cut(model, X, y, sample_weight, level)
     shared = effects.odds_ratios(model, per=per)["estimate"]
     height = max(_row_height(labels), 0.11 * len(shades), 0.4)
@@ -73,7 +76,7 @@ def proportional_odds(
         ax.hlines(places, lower, upper, color=shade)
         handles += ax.plot(ratio, places, "o", color=shade, markersize=4)
     handles.append(ax.vlines(shared, rows - 0.45, rows + 0.45, color="black"))
-    side_legend(ax, handles, [*fit.cuts, "the model"])
+    side_legend(ax, handles, [*fit.levels.cuts, "the model"])
     _label(ax, labels, f"odds ratio, with {100 * level:g}% interval")
     return ax
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordlib._common import listing, mostly_numbers
+from ordlib._common import listing
+from ordlib.study._common import mostly_numbers
 
 _MISSING = {"", "na", "n/a", "n.a.", "n.a", "nan", "null", "missing", "<na>", "\\n", ".", "?"}
 _MISSING |= {"#n/a", "#na", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}

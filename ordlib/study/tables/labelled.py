@@ -26,8 +26,9 @@ Reader = Callable[[bytes, str | None], Labelled]
 def _stata(raw: bytes, encoding: str | None) -> Labelled:
     with reading("Stata file"), pd.read_stata(io.BytesIO(raw), iterator=True) as file:
         table = file.read(convert_categoricals=False, preserve_dtypes=False)
-        # pandas has no public record of which set of labels a column uses.
-        sets = {name: file.value_labels().get(key, {}) for name, key in zip(table, file._lbllist)}
+        sets = file.value_labels()
+    # pandas has no public record of which set a column uses. If this one goes, it goes loudly.
+    sets = {name: sets.get(key, {}) for name, key in zip(table, file._lbllist)}
     return table, {n: {int(c): v for c, v in sets[n].items() if c < _STATA_MISSING} for n in sets}
 
 

@@ -10,8 +10,7 @@ import numpy as np
 from scipy import special
 
 from ordlib._common import Array
-from ordlib.fitting.predictor import by_threshold
-from ordlib.fitting.rows import Block
+from ordlib.fitting import Block, by_threshold
 from ordlib.losses.edges import SegmentTerms, segment
 from ordlib.losses.links import Link
 from ordlib.study.fitting.mixed.precision import Groups, Precision
@@ -23,7 +22,7 @@ _STALE = 0.1  # an old H is kept while each step shrinks the decrement by this m
 
 
 class Evidence:
-    """Minus the log evidence, as a function of (w, sd, θ). Each mode starts the next search."""
+    """Minus the log evidence, as a function of (w, θ, sd). Each mode starts the next search."""
 
     def __init__(self, data: Block, link: Link, groups: Groups, n_nodes: int) -> None:
         self.data, self.link, self.groups, self.weight = data, link, groups, data.weights()
@@ -34,7 +33,7 @@ class Evidence:
 
     def __call__(self, point: Array) -> tuple[float, Array]:
         (X, level, _, _), groups, weight = self.data, self.groups, self.weight
-        w, sd, theta = np.split(point, np.cumsum([X.shape[1], len(groups.sizes)]))
+        w, theta, sd = np.split(point, [X.shape[1], -len(groups.sizes)])
         z = self.data.scores(w)
         if np.any(np.diff(theta) <= 0) or not self._find_mode(z, sd, theta):
             return np.inf, np.zeros(len(point))
@@ -61,7 +60,7 @@ class Evidence:
         d_sd = dz * self.mode[groups.places] + terms.dzz * with_score
         d_sd -= terms.dz * carried[groups.places]
         dz, lower, upper, *d_sd = weight * (slopes + np.vstack([dz, lower, upper, d_sd]))
-        gradient = dz @ X, np.sum(d_sd, axis=1), by_threshold(lower, upper, level, len(theta))
+        gradient = dz @ X, by_threshold(lower, upper, level, len(theta)), np.sum(d_sd, axis=1)
         return energy + self.precision.half_log_det, np.concatenate(gradient)
 
     def _terms(self, z: Array, sd: Array, theta: Array, v: Array) -> SegmentTerms:

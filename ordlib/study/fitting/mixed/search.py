@@ -9,11 +9,17 @@ import numpy as np
 from scipy import linalg, optimize
 
 from ordlib._common import Array
-from ordlib.fitting.covariance import Covariance
-from ordlib.fitting.linear import LinearFit, Problem, fit_linear
-from ordlib.fitting.predictor import SharedThresholds
-from ordlib.fitting.rows import Block, Rows
-from ordlib.fitting.stopping import Stop, Stopping
+from ordlib.fitting import (
+    Block,
+    Covariance,
+    LinearFit,
+    Problem,
+    Rows,
+    SharedThresholds,
+    Stop,
+    Stopping,
+    fit_linear,
+)
 from ordlib.losses.edges import segment
 from ordlib.losses.links import Link
 from ordlib.study.fitting.mixed.evidence import Evidence
@@ -35,38 +41,44 @@ class Intercepts(NamedTuple):
     std_error: Array
 
 
+class RandomFit(NamedTuple):
+    """By factor. One that the data do not need has a standard deviation of 0."""
+
+    sd: Array
+    sd_factor: Array | None  # their rows of the covariance's factor
+    intercepts: list[Intercepts]
+
+
 @np.errstate(all="ignore")
 def fit_mixed(
     rows: Rows, link: Link, k: int, codes: list[Array], n_nodes: int, stopping: Stopping
-) -> tuple[LinearFit, list[Intercepts]]:
-    """The fit's coefficients are w, and then a standard deviation for each factor."""
+) -> tuple[LinearFit, RandomFit]:
     sizes = np.array([code.max() + 1 for code in codes])
     _check_size(rows.n_features + k, sizes)
     plain = fit_linear(rows, Problem(link, SharedThresholds(k)), stopping)
-    d, active = rows.n_features, np.argsort(-sizes, kind="stable")
-    data, fit, intercepts = rows.block(), plain, [Intercepts(*np.zeros((2, n))) for n in sizes]
+    plain = plain._replace(n_parameters=plain.n_parameters + len(sizes))
+    data, sd = rows.block(), np.zeros(len(sizes))
+    intercepts = [Intercepts(*np.zeros((2, n))) for n in sizes]
+    active = np.argsort(-sizes, kind="stable")  # the largest factor must come first
     while active.size and plain.covariance is not None:
         factors = [codes[f] for f in active]
         parts = _independent_parts(data, link, factors, n_nodes)
         basis = _whitening(data, link, factors, plain)
-        fit, vanishing = _maximum(partial(_total, parts), basis, plain, stopping)
-        if not vanishing.any():
-            found = np.hstack([[part.mode, part.variance] for part in parts])
-            by_factor = np.split(found, sizes[active].cumsum()[:-1], axis=1)
-            for f, sd, (mode, variance) in zip(active, fit.coef[d:], by_factor):
-                intercepts[f] = Intercepts(sd * mode, abs(sd) * np.sqrt(variance))
-            break
-        fit, active = plain, active[~vanishing]
-
-    # Back to the user's order of factors, with positive signs, and 0 for those left out.
-    fitted = [*range(d), *(d + active)[: len(fit.coef) - d], *range(-k, 0)]
-    place = np.eye(d + len(sizes) + k)[:, fitted]
-    place[:, d:-k] *= np.sign(fit.coef[d:])
-    covariance = fit.covariance and fit.covariance._replace(
-        factor=place @ fit.covariance.factor, flat=place @ fit.covariance.flat
-    )
-    coef, n_parameters = place[:-k, :-k] @ fit.coef, plain.n_parameters + len(sizes)
-    return fit._replace(coef=coef, covariance=covariance, n_parameters=n_parameters), intercepts
+        fit, found, vanishing = _maximum(partial(_total, parts), basis, plain, stopping)
+        if vanishing.any():
+            active = active[~vanishing]
+            continue
+        posterior = np.hstack([[part.mode, part.variance] for part in parts])
+        by_factor = np.split(posterior, sizes[active].cumsum()[:-1], axis=1)
+        for f, signed, (mode, variance) in zip(active, found.sd, by_factor):
+            sd[f] = abs(signed)
+            intercepts[f] = Intercepts(signed * mode, sd[f] * np.sqrt(variance))
+        if found.sd_factor is None:
+            return fit, RandomFit(sd, None, intercepts)
+        sd_factor = np.zeros((len(sizes), found.sd_factor.shape[1]))
+        sd_factor[active] = np.sign(found.sd)[:, None] * found.sd_factor
+        return fit, RandomFit(sd, sd_factor, intercepts)
+    return plain, RandomFit(sd, None, intercepts)
 
 
 def _independent_parts(data: Block, link: Link, codes: list[Array], n_nodes: int) -> list[Evidence]:
@@ -106,12 +118,13 @@ def _maximum(
     basis: Array,
     plain: LinearFit,
     stopping: Stopping,
-) -> tuple[LinearFit, Array]:
+) -> tuple[LinearFit, RandomFit, Array]:
     """BFGS, then a Newton step with the differenced gradient. Also says which sd's are 0."""
     assert plain.covariance is not None
     d, k = len(plain.coef), len(plain.thresholds)
-    n_factors = len(basis) - d - k
-    point = np.concatenate([plain.coef, np.full(n_factors, _FIRST_SD), plain.thresholds])
+    fixed, random = slice(d + k), slice(d + k, None)
+    point = np.full(len(basis), _FIRST_SD)
+    point[fixed] = np.append(plain.coef, plain.thresholds)
     value, gradient = evidence(point)
     inverse = optimize.BFGS(exception_strategy="skip_update", init_scale=1.0)
     inverse.initialize(basis.shape[1], "inv_hess")
@@ -136,26 +149,27 @@ def _maximum(
     nudged = [evidence(point + _NUDGE * direction)[1] - gradient for direction in basis.T]
     hessian = np.array(nudged) @ basis / _NUDGE
     curvatures, directions = np.linalg.eigh((hessian + hessian.T) / 2)
-    covariance = None
+    covariance = sd_factor = None
     if stop.converged and curvatures[0] > 0:
         factor = basis @ directions / np.sqrt(curvatures)
         point = point - factor @ (gradient @ factor)
-        flat = np.insert(plain.covariance.flat, [d] * n_factors, 0, axis=0)
-        covariance = Covariance(factor, np.zeros((2, k)), flat)
-    vanishing = np.zeros(n_factors, dtype=bool)
-    for f in np.flatnonzero(abs(point[d:-k]) < _FIRST_SD / 10):
-        without = np.where(np.arange(len(point)) == d + f, 0, point)
+        covariance = Covariance(factor[fixed], np.zeros((2, k)), plain.covariance.flat)
+        sd_factor = factor[random]
+    vanishing = np.zeros(len(point[random]), dtype=bool)
+    for f in np.flatnonzero(abs(point[random]) < _FIRST_SD / 10):
+        without = point.copy()
+        without[random][f] = 0
         vanishing[f] = evidence(without)[0] < value + _NO_GAIN + 1e-13 * value
     fit = plain._replace(
-        coef=point[:-k],
-        thresholds=point[-k:],
+        coef=point[:d],
+        thresholds=point[d : d + k],
         objective=evidence(point)[0],
         n_iter=n_iter,
         stop=stop,
         converged=covariance is not None and plain.converged,
         covariance=covariance,
     )
-    return fit, vanishing
+    return fit, RandomFit(point[random], sd_factor, []), vanishing
 
 
 def _whitening(data: Block, link: Link, codes: list[Array], plain: LinearFit) -> Array:
@@ -169,5 +183,4 @@ def _whitening(data: Block, link: Link, codes: list[Array], plain: LinearFit) ->
     curvature = data.weights() * link.terms(at).dzz
     totals = [np.bincount(code, curvature) for code in codes]
     information = [2 * ((_FIRST_SD * t / (1 + _FIRST_SD**2 * t)) ** 2).sum() for t in totals]
-    basis = linalg.block_diag(fixed, np.diag(1 / np.sqrt(information)))
-    return basis[[*range(d), *range(d + k, len(basis)), *range(d, d + k)]]
+    return linalg.block_diag(fixed, np.diag(1 / np.sqrt(information)))

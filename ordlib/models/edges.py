@@ -1,0 +1,73 @@
+"""What a fitted model says of new rows: their edges θ_k − z, from which all predictions follow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ordlib._common import Array
+from ordlib.losses.links import Link
+
+MAX_PROBABILITIES = 500_000_000
+
+
+class Levels(NamedTuple):
+    classes: Array
+    counts: Array
+    fitted: Array  # the places of those that took part in the fit
+
+    @property
+    def cuts(self) -> list[str]:
+        """The names of the thresholds between the fitted levels."""
+        return cut_names(self.classes[self.fitted])
+
+    def by_level(self, values: Array) -> Array:
+        """Give the levels that took no part in the fit a column of zeros."""
+        if values.shape[-1] == len(self.classes):
+            return values
+        result = np.zeros((*values.shape[:-1], len(self.classes)))
+        result[..., self.fitted] = values
+        return result
+
+    def by_threshold(self, values: Array, below: float = np.nan, above: float = np.nan) -> Array:
+        """Spread values from the fitted cuts to all: an empty level's two thresholds tie."""
+        places = np.searchsorted(self.fitted, np.arange(len(self.classes) - 1), side="right")
+        return np.concatenate([[below], values, [above]])[places]
+
+
+def cut_names(levels: Sequence[Any] | Array) -> list[str]:
+    return [f"{low}|{high}" for low, high in pairwise(levels)]
+
+
+@dataclass(frozen=True)
+class Edges:
+    """Each row's score, against the thresholds between the fitted levels."""
+
+    levels: Levels
+    z: Array
+    cuts: Array
+    link: Link
+    scale: float = 1.0
+
+    def medians(self) -> Array:
+        """1 + #{k : θ_k < z} for symmetric noise, which is defined even where thresholds cross."""
+        middle = self.z + self.scale * self.link.quantile(np.array(0.5))
+        return self.levels.fitted[np.searchsorted(np.sort(self.cuts), middle)]
+
+    def modes(self) -> Array:
+        return self.probabilities().argmax(1)
+
+    def probabilities(self) -> Array:
+        n_rows, n_levels = len(self.z), len(self.levels.classes)
+        if n_rows * n_levels > MAX_PROBABILITIES:
+            raise ValueError(
+                f"{n_rows:,} rows by {n_levels:,} levels is past the limit of "
+                f"{MAX_PROBABILITIES:,} probabilities. Predict fewer rows at a time."
+            )
+        return self.of_all_levels()
+
+    def of_all_levels(self) -> Array:
+        cuts = np.maximum.accumulate(self.cuts)  # only an unfinished fit can be out of order
+        return self.levels.by_level(self.link.probabilities(self.z, cuts, self.scale))

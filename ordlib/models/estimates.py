@@ -1,0 +1,115 @@
+"""What a linear fit knows, as one typed value. The summary prints it, and study/ builds on it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ordlib._common import Array
+from ordlib.fitting.covariance import Covariance
+from ordlib.fitting.rows import Rows, dense
+from ordlib.losses.custom import as_link
+from ordlib.losses.links import Link
+from ordlib.models.edges import Levels
+
+
+class Fingerprint(NamedTuple):
+    """A fit keeps no rows. This tells whether other rows, or another fit's, are the same."""
+
+    loglik: float = np.nan  # at the estimates, with any random intercepts at 0
+    columns: Mapping[str, float] = {}  # the `correlations` of those that have names
+    groups: Mapping[str, float] = {}  # a number for each way in which the rows are grouped
+
+    def changed(self, columns: Mapping[str, float]) -> list[str]:
+        """Of the columns that both know, those that differ. One may have been single precision."""
+        return [name for name, r in columns.items() if abs(r - self.columns.get(name, r)) > 1e-5]
+
+    def regrouped(self, groups: Mapping[str, float]) -> list[str]:
+        return [n for n, s in groups.items() if abs(s - self.groups.get(n, s)) > 1e-9 * s]
+
+
+@dataclass(frozen=True)
+class Estimates:
+    estimator: str
+    loss: str
+    levels: Levels
+    names: list[str] | None  # of the coefficients, unless X had none
+    coefficients: Array
+    cuts: Array  # the thresholds between the fitted levels
+    held: bool  # whether those were given
+    offset_given: bool  # as an array, and so unknown for any other rows
+    alpha: float
+    objective: float
+    notes: list[str]
+
+    # A likelihood also has these.
+    link: Link | None = None
+    scale: float = 1.0
+    loglik: float = np.nan
+    n_parameters: int = 0
+    covariance: Covariance | None = None
+    fingerprint: Fingerprint = Fingerprint()
+    needs_refit: str = ""  # why a stored fit cannot answer questions about rows
+
+    def stored(self) -> dict[str, Any]:
+        """In plain types, so that a pickle names none of our private classes."""
+        return vars(self) | {
+            "levels": tuple(self.levels),
+            "link": self.link and (self.link.distribution or self.link.name),
+            "covariance": self.covariance and tuple(self.covariance),
+            "fingerprint": tuple(self.fingerprint),
+        }
+
+    @classmethod
+    def restored(cls, stored: dict[str, Any]) -> Self:
+        typed: dict[str, Any] = {
+            "levels": Levels(*stored["levels"]),
+            "link": stored["link"] and as_link(stored["link"]),
+            "covariance": stored["covariance"] and Covariance(*stored["covariance"]),
+            "fingerprint": Fingerprint(*stored["fingerprint"]),
+        }
+        return cls(**stored | typed)
+
+    @property
+    def point(self) -> Array:
+        return np.append(self.coefficients, self.cuts)
+
+    @property
+    def columns(self) -> list[str]:
+        return column_names(self.names, len(self.coefficients))
+
+    @property
+    def reason(self) -> str | None:
+        """Why there are no standard errors, if there are none."""
+        if self.link is None:
+            return (
+                f"{self.estimator} minimises a loss that is no likelihood, so it has no standard "
+                "errors and its coefficients are not log odds ratios. Use ProportionalOdds for "
+                "those."
+            )
+        if self.alpha:
+            return (
+                "This fit is penalised (alpha > 0). Its estimates are shrunk towards 0, so "
+                "standard errors, intervals and tests would mislead. Refit with alpha=0."
+            )
+        if self.covariance is None:
+            cause = " ".join(self.notes)
+            return f"This fit is not at a maximum, so it has no standard errors. {cause}"
+        return None
+
+
+def column_names(names: Sequence[str] | None, n_columns: int) -> list[str]:
+    return [f"x{j}" for j in range(n_columns)] if names is None else list(names)
+
+
+@np.errstate(all="ignore")
+def correlations(rows: Rows) -> Array:
+    """The size of each column's correlation with the level, which no order or unit changes."""
+    level = rows.level - np.average(rows.level, weights=rows.weight)
+    centred = replace(rows, level=level, centre=dense(rows.part(slice(1)).block().X)[0])
+    total, squares, products = centred.sum(
+        lambda b: (b.weights() @ b.X, b.weights() @ b.X**2, b.weighted(b.level) @ b.X)
+    )
+    spread = np.average(level**2, weights=rows.weight) * (rows.total_weight * squares - total**2)
+    return np.abs(products) / np.sqrt(spread)

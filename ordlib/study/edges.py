@@ -1,0 +1,57 @@
+"""Predictions where rows have thresholds, a σ or an unknown intercept of their own."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ordlib._common import Array, warn
+from ordlib.exceptions import LevelWarning
+from ordlib.models.edges import Edges
+from ordlib.study.result import Result
+
+_REACH = 8.5  # standard deviations, beyond which a normal has no mass to speak of
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowEdges(Edges):
+    fit: Result
+    design: Array
+    spread: Array  # the standard deviation of each row's unknown intercepts
+
+    def medians(self) -> Array:
+        return (self._uncrossed().cumsum(1) < 0.5).sum(1)
+
+    def modes(self) -> Array:
+        return self._uncrossed().argmax(1)
+
+    def of_all_levels(self) -> Array:
+        layout, point = self.fit.layout, self.fit.estimates.point
+        crossed, message = layout.crossing(point, self.design)
+        if message:
+            warn(LevelWarning(message))
+        _, thresholds, sigma = layout.predictor.parts(point, layout.rows(self.design).X, None)
+        shares = self.link.probabilities(self.z, thresholds, sigma)
+        if (new := self.spread > 0).any():
+            shares[new] = sum(
+                mass * self.link.probabilities(self.z[new] + t * self.spread[new], thresholds)
+                for t, mass in normal_nodes(self.spread.max())
+            )
+        shares = self.levels.by_level(shares)
+        shares[crossed] = np.nan
+        return shares
+
+    def _uncrossed(self) -> Array:
+        """The probabilities, for a label, which cannot be NaN."""
+        if message := self.fit.layout.crossing(self.fit.estimates.point, self.design)[1]:
+            raise ValueError(message)
+        return self.probabilities()
+
+
+def normal_nodes(sd: float) -> list[tuple[float, float]]:
+    """Points of a standard normal, and their masses, for averaging over a random intercept.
+
+    The trapezoid rule is exact to about 1e-8 if its step is half the narrower of the two noises.
+    """
+    nodes = np.linspace(-_REACH, _REACH, int(4 * _REACH * max(sd, 1)) + 1)
+    masses = np.exp(-(nodes**2) / 2)
+    return list(zip(nodes, masses / masses.sum()))

@@ -1,0 +1,35 @@
+"""The only use of formulaic's private methods, for two things that it has no public way to do.
+
+If it stopped calling them nothing would say so, so pyproject.toml bounds its version.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from formulaic import ModelSpec
+from formulaic.materializers import PandasMaterializer
+
+
+class Materializer(PandasMaterializer):
+    """Takes a text array for categories, and refuses a huge interaction before it is built."""
+
+    INTERFACE_EXPLICIT_OVERRIDES = False
+    room = math.inf
+
+    def _evaluate(self, expr: str, metadata: Any, spec: ModelSpec) -> tuple[Any, Any]:
+        values, names = super()._evaluate(expr, metadata, spec)
+        is_text = type(values) is np.ndarray and values.dtype.kind in "UO" and values.ndim == 1
+        return pd.Series(values.tolist()) if is_text else values, names
+
+    def _get_columns_for_term(self, factors: list[Any], spec: ModelSpec, scale: float = 1) -> Any:
+        width = math.prod(map(len, factors))
+        if width > self.room:
+            raise TooWide(width)
+        self.room -= width
+        return super()._get_columns_for_term(factors, spec, scale)
+
+
+class TooWide(Exception):
+    pass

@@ -1,0 +1,159 @@
+"""How a fit turns X into the columns that its parameters multiply."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordlib._common import Array, listing
+from ordlib.fitting import Rows, dense
+from ordlib.inputs import features
+from ordlib.inputs.frames import as_pandas
+from ordlib.models.edges import Levels
+from ordlib.models.estimates import Estimates
+from ordlib.study.fitting.varying import Varying
+from ordlib.study.formulas.roles import Roles, Term
+from ordlib.study.frames import (
+    Observations,
+    Sources,
+    as_frame,
+    find_column,
+    select,
+    without_missing,
+)
+
+
+class Layout:
+    """A design has the columns of the `predictor`, and then any offsets."""
+
+    levels: Levels
+    predictor: Varying
+    columns: list[str]
+    labels: list[str]  # the same, for a reader
+    terms: list[Term]
+    variables: list[str]  # the columns of X that the terms read
+    named = True  # whether the user gave those names
+    categories: Mapping[str, list[Any]] = {}
+    references: Mapping[str, Any] = {}
+    sources: Sources = Sources("", {})
+
+    def table(self, X: Any) -> pd.DataFrame:
+        """X as a frame that has the variables under the fit's names."""
+        raise NotImplementedError
+
+    def design(self, frame: pd.DataFrame) -> Array:
+        raise NotImplementedError
+
+    def columns_of(self, term: Term, frame: pd.DataFrame) -> Array:
+        raise NotImplementedError
+
+    def observations(self, X: Any, y: Any, weights: Any) -> Observations:
+        """The rows, labels and weights that a fit would use."""
+        return Observations(X, y, weights)
+
+    def population(self, X: Any, weights: Any) -> Observations:
+        """The same for an average, to which only the predictors and the weights matter."""
+        return Observations(X, None, weights)
+
+    def crossing(self, point: Array, design: Array) -> tuple[Array, str]:
+        """The rows whose thresholds are out of order, and what to say of them."""
+        return np.zeros(len(design), dtype=bool), ""
+
+    def coefficient_names(self, short: bool = False) -> list[str]:
+        names = self.predictor.columns(np.array(self.labels if short else self.columns, object))
+        by_cut = [f"{name}[{cut}]" for name in names.nominal for cut in self.levels.cuts]
+        return [*names.shared, *by_cut, *(f"log_scale:{name}" for name in names.scale)]
+
+    def rows(self, design: Array, weight: Array | None = None) -> Rows:
+        X, offsets = np.split(design, [len(self.columns)], axis=1)
+        offset = offsets.sum(1) if offsets.size else None
+        return Rows(X, np.broadcast_to(0, len(X)), weight, offset=offset)
+
+
+class PlainLayout(Layout):
+    """A core estimator's, in which each column of X is a term."""
+
+    def __init__(self, model: Any, fit: Estimates) -> None:
+        self.model, self.levels, self.named = model, fit.levels, fit.names is not None
+        self.columns = self.labels = self.variables = fit.columns
+        self.predictor = Varying(len(fit.cuts), len(self.columns), scale=fit.scale)
+        self.terms = [
+            Term(name, "shared", [j], frozenset([name]), [name])
+            for j, name in enumerate(self.columns)
+        ]
+
+    def table(self, X: Any) -> pd.DataFrame:
+        X = X.to_frame() if isinstance(X := as_pandas(X), pd.Series) else X
+        if isinstance(X, pd.DataFrame) and self.named:
+            return select(X, self.columns)
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame(dense(features.checked(self.model, X)), index, self.columns, copy=False)
+
+    def design(self, frame: pd.DataFrame) -> Array:
+        return dense(features.matrix(frame[self.columns])).astype(float, copy=False)
+
+    def columns_of(self, term: Term, frame: pd.DataFrame) -> Array:
+        return frame[term.variables].to_numpy()
+
+
+class FormulaLayout(Layout):
+    def __init__(
+        self, roles: Roles, sources: Sources, levels: Levels, sigma: float, nominal_means: Array
+    ) -> None:
+        self.roles, self.sources, self.levels = roles, sources, levels
+        self.nominal_means = nominal_means
+        widths = map(roles.width, ("shared", "nominal", "scale"))
+        self.predictor = Varying(len(levels.fitted) - 1, *widths, scale=sigma)  # type: ignore[misc]
+        self.columns, self.terms, self.variables = roles.names, roles.terms(), roles.variables
+        designs = roles.values()
+        self.labels = [label for part in designs for label in part.labels()][: len(self.columns)]
+        self.categories = {k: v for part in designs for k, v in part.categories.items()}
+        self.references = {k: v for part in designs for k, v in part.references().items()}
+
+    def table(self, X: Any) -> pd.DataFrame:
+        frame = as_frame(X)
+        found = {name: find_column(name, frame) for name in self.variables if name not in frame}
+        return frame.assign(**{name: frame[column] for name, column in found.items() if column})
+
+    def design(self, frame: pd.DataFrame) -> Array:
+        return self.roles.build(frame)
+
+    def columns_of(self, term: Term, frame: pd.DataFrame) -> Array:
+        design = self.roles[term.role]
+        return design.only(each for each in design.terms if str(each) == term.name).build(frame)
+
+    def observations(self, X: Any, y: Any, weights: Any) -> Observations:
+        frame, sources = as_frame(X), self.sources
+        y, weights = sources.outcome_in(frame, y), sources.weights_in(frame, weights)
+        grouping = [
+            name for name in sources.of_survey + sources.of_groups if find_column(name, frame)
+        ]
+        return without_missing(frame, select(frame, self.variables + grouping), y, weights)[0]
+
+    def population(self, X: Any, weights: Any) -> Observations:
+        frame = as_frame(X)
+        weights = self.sources.weights_in(frame, weights)
+        return without_missing(frame, select(frame, self.variables), None, weights)[0]
+
+    def crossing(self, point: Array, design: Array) -> tuple[Array, str]:
+        if not self.predictor.n_nominal:
+            return super().crossing(point, design)
+        u, at = self.predictor.columns(design).nominal, self.predictor.split(point)
+        crossed = np.diff(at.theta - u @ at.gamma) < 0
+        rows, cuts = crossed.any(1), np.flatnonzero(crossed.any(0))
+        if not cuts.size:
+            return rows, ""
+        # Blame the term that does most to close each gap, from where the average row has it.
+        terms, closing = [term for term in self.terms if term.role == "nominal"], np.diff(at.gamma)
+        away, first = (u - self.nominal_means)[rows], self.predictor.n_shared
+        own = [np.array(term.columns, dtype=int) - first for term in terms]
+        blame = np.argmax([(away[:, j] @ closing[j])[crossed[rows]] for j in own], axis=0)
+        names = self.levels.cuts
+        pairs = "; ".join(f"{names[k]} and {names[k + 1]}" for k in cuts[:5])
+        return rows, (
+            f"In {rows.sum():,} of {len(rows):,} rows the nominal term "
+            f"{listing(terms[i].name for i in np.unique(blame))} makes the cuts {pairs} cross, so "
+            "they have no probabilities. Merge the levels there, move the term to the formula or "
+            "to scale=, or keep to rows nearer the middle of the data."
+        )

@@ -1,0 +1,118 @@
+"""What a formula model's options ask for, as one frozen value that refuses what cannot be done."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from ordlib.inputs.features import count, number
+from ordlib.losses.custom import as_link
+from ordlib.losses.links import Link
+from ordlib.study.formulas import pitfalls, text
+from ordlib.study.formulas.factors import is_code, variables
+from ordlib.study.frames import Sources, find_column
+
+_DEFAULT_NODES, _MOST_NODES = 15, 100
+_COLUMN_OPTIONS = ["cluster", "strata", "sampling_weights", "weights"]
+
+
+@dataclass(frozen=True)
+class Specification:
+    formula: str  # with any "." spelled out
+    terms: list[Any]
+    nominal: list[Any]
+    scale: list[Any]
+    sources: Sources
+    link: Link
+    sigma: float
+    alpha: float
+    held: bool  # whether the thresholds are given
+    robust: bool
+    n_nodes: int
+
+    @classmethod
+    def read(cls, options: Mapping[str, Any], columns: list[Any]) -> Self:
+        """From the parameters of a `FormulaModel`, for a table with these columns."""
+        named = {name: options[name] for name in _COLUMN_OPTIONS if options[name] is not None}
+        for option, name in named.items():
+            if not isinstance(name, str):
+                raise ValueError(
+                    f"{option} must be the name of a column. Add it to the table first."
+                )
+        if options["robust"] not in (True, False):
+            raise ValueError("robust must be True or False. To cluster by a column, pass cluster=.")
+        pitfalls.check_names(options["formula"], columns)
+        formula = text.expand(options["formula"], columns, named.values())
+        outcome, terms, groups = text.parse(formula)
+        sources = Sources(find_column(outcome, columns) or outcome, groups, **named)
+
+        varies = isinstance(options["scale"], str)
+        n_nodes = _DEFAULT_NODES if len(groups) == 1 else 1
+        if options["n_nodes"] is not None:
+            n_nodes = count("n_nodes", options["n_nodes"])
+            if not groups:
+                raise ValueError(
+                    "n_nodes belongs to a random intercept. Add one, as in (1 | group)."
+                )
+        return cls(
+            formula=formula,
+            terms=terms,
+            nominal=_extra_terms("nominal", options["nominal"], terms, columns),
+            scale=_extra_terms("scale", options["scale"] if varies else None, terms, columns),
+            sources=sources,
+            link=as_link(options["link"]),
+            sigma=1.0 if varies else number("scale", options["scale"]),
+            alpha=number("alpha", options["alpha"], zero=True),
+            held=options["thresholds"] is not None,
+            robust=bool(options["robust"] or sources.of_survey),
+            n_nodes=n_nodes,
+        )
+
+    def __post_init__(self) -> None:
+        unequal, n_factors = self.nominal or self.scale, len(self.sources.groups)
+        self.check_weights(self.sources.weights)
+        if (unequal or n_factors) and (self.alpha or self.held):
+            raise ValueError(
+                "nominal, scale terms and random intercepts are fitted by maximum likelihood with "
+                "free thresholds. Leave alpha at 0."
+            )
+        if not n_factors:
+            return
+        if unequal or self.sigma != 1:
+            raise ValueError(
+                "Random intercepts cannot be combined with nominal or scale: their integral is "
+                "taken with shared thresholds and σ = 1. Use cluster= with those instead."
+            )
+        if self.robust:
+            raise ValueError(
+                "Random intercepts cannot be combined with robust or survey errors: each is a "
+                "separate account of why rows are alike, and weights would be needed at every "
+                "level. Choose one."
+            )
+        if self.link.log_density is None:
+            raise ValueError(
+                "Random intercepts need the logit, probit, cloglog or loglog link, for which each "
+                "group's posterior has one peak."
+            )
+        if self.n_nodes > (_MOST_NODES if n_factors == 1 else 1):
+            raise ValueError(
+                f"n_nodes can be at most {_MOST_NODES}, and only 1 with several factors, whose "
+                "integral does not split by group."
+            )
+
+    def check_weights(self, frequencies: Any) -> None:
+        if self.sources.sampling_weights and frequencies is not None:
+            raise ValueError(
+                "weights count identical rows and sampling_weights describe a survey, so give "
+                "only one. For both, repeat the counted rows first."
+            )
+
+    def variables(self, columns: Any) -> list[str]:
+        return variables([*self.terms, *self.nominal, *self.scale], columns)
+
+
+def _extra_terms(option: str, given: Any, terms: list[Any], columns: list[Any]) -> list[Any]:
+    """Tables name a term without its backticks, and that name is accepted too."""
+    if isinstance(given, str) and (named := [term for term in terms if str(term) == given]):
+        given = ":".join(f.expr if is_code(f) else text.quoted(f.expr) for f in named[0].factors)
+    pitfalls.check_names(given, columns)
+    return text.extra_terms(option, given)

@@ -1,0 +1,60 @@
+"""What a formula fit adds to the core's summary."""
+
+from collections.abc import Iterator
+
+from ordlib.models.summary import Extras, figures
+from ordlib.models.trouble import LOCAL
+from ordlib.study.result import Result
+
+
+def extras(fit: Result, title: str) -> Extras:
+    layout = fit.layout
+    return Extras(
+        title=title,
+        labels=layout.coefficient_names(short=True),
+        references=", ".join(f"{name} = {value}" for name, value in layout.references.items()),
+        random=_random(fit),
+        robust=_robust(fit),
+        sampled=bool(layout.sources.sampling_weights),
+        shifted=bool(fit.random) or any(term.role == "offset" for term in layout.terms),
+        remarks=list(_remarks(fit)),
+    )
+
+
+def _random(fit: Result) -> str:
+    if not fit.random:
+        return ""
+    method = "Laplace" if fit.random.n_nodes == 1 else f"{fit.random.n_nodes} nodes"
+    spreads = ", ".join(f"{name}: sd {figures(sd)}" for name, sd in fit.random.sd.items())
+    return f"{spreads} ({method})"
+
+
+def _robust(fit: Result) -> str:
+    if not fit.survey:
+        return ""
+    sources, parts = fit.layout.sources, ["robust"]
+    if sources.cluster:
+        parts.append(f"{fit.survey.n_clusters:,.0f} clusters of {sources.cluster}")
+    if sources.strata:
+        parts.append(f"{fit.survey.n_strata:,} strata of {sources.strata}")
+    if sources.sampling_weights:
+        parts.append(f"sampled with {sources.sampling_weights}")
+    return ", ".join(parts)
+
+
+def _remarks(fit: Result) -> Iterator[str]:
+    if fit.predictor.n_scale:
+        yield LOCAL
+    if fit.survey:
+        yield "With robust errors the likelihood is not taken as true, so there is no AIC or BIC."
+    if fit.total_sd:
+        yield (
+            "The coefficients compare rows within a group. Over the population, effects are "
+            "smaller."
+        )
+    zero = [name for name, sd in fit.random_sd.items() if sd == 0]
+    if zero and fit.estimates.covariance:
+        yield (
+            f"The groups of {', '.join(zero)} differ no more than chance would make them, so that "
+            "standard deviation is 0, and the estimates are those of the fit without it."
+        )

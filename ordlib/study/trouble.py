@@ -1,0 +1,84 @@
+"""Put into words what is doubtful in a formula fit."""
+
+from typing import Any
+
+import numpy as np
+
+from ordlib._common import Array, listing
+from ordlib.exceptions import LevelWarning, OrdlibWarning, SeparationWarning
+from ordlib.fitting import LinearFit, Rows
+from ordlib.inputs.labels import numbers_in, read_labels, spelling
+from ordlib.models.trouble import describe
+from ordlib.study.layout import Layout
+
+_RUNAWAY = 2.0  # the range of log σ from which an unidentified σ is heading for 0
+_PLAINLY_ORDERED = [["no", "yes"], ["false", "true"], ["n", "y"]]
+
+
+def of_order(classes: Array, y: Any) -> list[Warning]:
+    """For an outcome whose order no ``classes=`` gave."""
+    if (
+        classes.dtype != object
+        or read_labels(y, len(y)).declared is not None
+        or numbers_in(classes) is not None
+        or list(map(spelling, classes)) in _PLAINLY_ORDERED
+    ):
+        return []
+    order = " < ".join(listing([level]) for level in classes)
+    message = f"The outcome has no order of its own, so it was taken alphabetically: {order}."
+    return [
+        LevelWarning(f"{message} Give classes=[...], lowest first, to confirm or reverse that.")
+    ]
+
+
+def of_frequencies(weight: Array | None) -> list[Warning]:
+    if weight is None or np.allclose(weight, weight.round()):
+        return []
+    message = (
+        "The weights are not whole numbers, yet they were taken as counts of identical rows. If "
+        "they are a survey's weights, errors and p-values are wrong: name their column in "
+        "sampling_weights= instead."
+    )
+    return [OrdlibWarning(message)]
+
+
+@np.errstate(all="ignore")
+def of_fit(fit: LinearFit, layout: Layout, rows: Rows) -> list[Warning]:
+    """The core's troubles, and those of cuts and of a σ that vary."""
+    predictor = layout.predictor
+    if predictor.is_plain:
+        return describe(fit, layout.columns, penalty=not layout.sources.groups)
+    X, point = rows.block().X, np.append(fit.coef, fit.thresholds)
+    places, zeta = predictor.split(np.arange(len(point))), predictor.split(point).zeta
+    runaway = np.abs(zeta) * np.ptp(predictor.columns(X).scale, axis=0) > _RUNAWAY
+    if fit.covariance is None:
+        loose = places.zeta[runaway]
+    else:
+        redundant = [j for each in fit.dependencies for j in (each.column, *each.on)]
+        explained = np.isin(predictor.column_of, fit.separating + redundant)
+        loose = np.flatnonzero(~fit.covariance.identified[: len(fit.coef)] & ~explained)
+        fit = fit._replace(converged=not fit.separating)
+    trouble = describe(fit, layout.columns, penalty=False)
+    if loose.size:
+        names = np.array(layout.coefficient_names())
+        of_scale, by_cut = (names[np.intersect1d(loose, at)] for at in (places.zeta, places.gamma))
+        trouble.append(SeparationWarning(_unbounded(names[loose], by_cut, of_scale, runaway.any())))
+    if crossing := layout.crossing(point, X)[1]:
+        trouble.append(LevelWarning(crossing))
+    return trouble
+
+
+def _unbounded(names: Array, by_cut: Array, of_scale: Array, runaway: bool) -> str:
+    if of_scale.size:
+        cause = "runs to 0 in some rows, against the others" if runaway else "is free"
+        return (
+            f"The data do not identify {listing(of_scale)}: σ {cause}. That happens when a group "
+            "has too few of the levels, or nominal terms can do the same job. Remove the term "
+            "from scale, or merge categories."
+        )
+    if by_cut.size:
+        return (
+            f"A nominal term separates the levels at a cut, so {listing(by_cut)} has no finite "
+            "estimate. Merge the levels at that cut, or move the term to the formula."
+        )
+    return f"The data do not bound {listing(names)}. Drop or merge those predictors."
