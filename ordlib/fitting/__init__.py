@@ -3,7 +3,7 @@
 The names below are all that study/ may take from the solver.
 """
 
-from ordlib.fitting.covariance import Covariance, invert
+from ordlib.fitting.covariance import NEGLIGIBLE, Covariance, invert, moves_along
 from ordlib.fitting.linear import MAX_UNPENALISED_COLUMNS, LinearFit, Problem, fit_linear
 from ordlib.fitting.newton import minimize
 from ordlib.fitting.objective import Objective
@@ -13,6 +13,7 @@ from ordlib.fitting.stopping import Stop, Stopping
 
 __all__ = [
     "MAX_UNPENALISED_COLUMNS",
+    "NEGLIGIBLE",
     "Block",
     "Covariance",
     "LinearFit",
@@ -29,5 +30,6 @@ __all__ = [
     "fit_linear",
     "invert",
     "minimize",
+    "moves_along",
     "weighted_gram",
 ]

@@ -10,8 +10,7 @@ from ordlib._common import Array
 from ordlib.fitting.hessian import Hessian
 
 _FLAT = 1e-9  # curvature, against the metric's, that only rounding or a vanished loss leaves
-_NEGLIGIBLE = 1e-5  # of a flat direction's size; above even single precision's rounding
-NO_CUTS = slice(0, 0)
+NEGLIGIBLE = 1e-5  # of a flat direction's size; above even single precision's rounding
 
 
 class Covariance(NamedTuple):
@@ -39,22 +38,6 @@ class Covariance(NamedTuple):
         matrix[-k:, -k:] += self.chain_times(np.eye(k))
         return matrix
 
-    def errors(self, gradient: Array, cuts: slice = NO_CUTS) -> Array:
-        """The delta method, for rows that hold slopes in every coefficient and these thresholds.
-
-        A quantity that changes along a flat direction is not identified, and gets NaN.
-        """
-        n_coefficients = len(self.factor) - self.bands.shape[1]
-        places = np.arange(len(self.factor))
-        places = np.concatenate([places[:n_coefficients], places[n_coefficients:][cuts]])
-        variance = ((gradient @ self.factor[places]) ** 2).sum(1)
-        if (own := gradient[:, n_coefficients:].T).size:
-            variance += np.maximum((own * self.chain_times(own, cuts)).sum(0), 0)
-        errors = np.sqrt(variance)
-        # A separated row in an average has already reached its limit, and adds next to no slope.
-        loose = moves_along(gradient, self.flat[places], _NEGLIGIBLE * errors[:, None])
-        return np.where(loose, np.nan, errors)
-
     def chain_times(self, right: Array, cuts: slice = slice(None)) -> Array:
         """The chain times a matrix. Its entry (i, j) is variance_i · ratio_i ⋯ ratio_(j−1)."""
         variance, with_next = self.bands[:, cuts]
@@ -70,7 +53,7 @@ class Covariance(NamedTuple):
 
 def moves_along(gradient: Array, flat: Array, least: Array | float = 0.0) -> Array:
     """Whether each row has a slope in some flat direction, beyond what rounding leaves."""
-    slopes, rounding = abs(gradient @ flat), _NEGLIGIBLE * (abs(gradient) @ abs(flat))
+    slopes, rounding = abs(gradient @ flat), NEGLIGIBLE * (abs(gradient) @ abs(flat))
     return np.asarray(np.any(slopes > least + rounding, axis=1))
 
 
@@ -85,4 +68,4 @@ def invert(hessian: Hessian, metric: Array, in_user_units: Callable[[Array], Arr
     steps = in_user_units(np.eye(d + k, d) / np.sqrt(metric)[:, None])
     reach = np.abs(steps).sum(1) + np.append(np.zeros(len(steps) - k), 1 / np.sqrt(metric[d:]))
     flat = in_user_units(flat)
-    return Covariance(factor, bands, np.where(abs(flat) > _NEGLIGIBLE * reach[:, None], flat, 0))
+    return Covariance(factor, bands, np.where(abs(flat) > NEGLIGIBLE * reach[:, None], flat, 0))

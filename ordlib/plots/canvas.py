@@ -1,6 +1,5 @@
 """One look for every figure, and the pictures that the notebooks share."""
 
-import textwrap
 from collections.abc import Callable, Mapping
 from itertools import cycle
 from typing import Any
@@ -26,8 +25,6 @@ _MODELS = {
     "cauchit": ("#999933", ":"),
 }
 _OTHERS = [("0.1", "-"), ("0.45", "--"), ("0.1", ":"), ("0.6", "-"), ("0.1", "-.")]
-_MOST_LINES = 3
-MAX_LEVELS = 30
 
 
 def _style(label: str) -> tuple[str, str] | None:
@@ -41,26 +38,6 @@ def color(label: str) -> str:
 
 def level_colors(n_levels: int) -> Array:
     return plt.get_cmap("viridis")(np.linspace(0, 0.9, n_levels))
-
-
-def literal(text: object, width: int = 32) -> str:
-    """A user's text, wrapped, and safe from being typeset as mathematics."""
-    lines = textwrap.wrap(str(text), width)
-    if len(lines) > _MOST_LINES:  # labels that begin alike often differ at the end
-        lines = [lines[0], f"{lines[1]} …", str(text)[-width:].strip()]
-    return "\n".join(lines).replace("$", r"\$")
-
-
-def shades_for(classes: Array) -> Array:
-    if len(classes) > MAX_LEVELS:
-        raise ValueError(f"The limit for this picture is {MAX_LEVELS} levels. Merge neighbours.")
-    return level_colors(len(classes))
-
-
-def side_legend(ax: Axes, handles: list[Any], labels: Any, title: Any = "") -> None:
-    texts, place = [literal(label, 26) for label in labels], (1, 0.5)
-    options: dict[str, Any] = {"title": literal(title, 26), "fontsize": 8, "title_fontsize": 8}
-    ax.legend(handles, texts, frameon=False, loc="center left", bbox_to_anchor=place, **options)
 
 
 def panels(n: int = 1, *, width: float | None = None, height: float = 3.2, **options: Any) -> Any:

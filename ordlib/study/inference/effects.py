@@ -11,7 +11,7 @@ from ordlib.inputs.features import number
 from ordlib.study._common import rounded
 from ordlib.study.frames import as_frame, find_column, select
 from ordlib.study.inference.guards import maximum
-from ordlib.study.inference.tables import WITHIN, identified_table, scoped
+from ordlib.study.inference.tables import WITHIN, delta_errors, identified_table, scoped
 from ordlib.study.result import Result
 
 
@@ -98,7 +98,7 @@ def contrast(model: Any, a: Any, b: Any, level: float = 0.95) -> pd.DataFrame:
     names = fit.levels.cuts if u.any() else ["a - b"]
     by_cut = np.kron(u, np.eye(len(names), fit.predictor.n_thresholds))
     gradient = np.hstack([np.tile(x, (len(names), 1)), by_cut, np.zeros((len(names), len(s)))])
-    errors = fit.covariance.errors(gradient)
+    errors = delta_errors(fit.covariance, gradient)
     estimate = gradient @ fit.coefficients + (0 if rows.offset is None else rows.offset)
     return scoped(identified_table(estimate, errors, names, level), fit, WITHIN)
 

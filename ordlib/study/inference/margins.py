@@ -12,7 +12,7 @@ from ordlib.study.frames import select
 from ordlib.study.inference.effects import variable
 from ordlib.study.inference.guards import maximum
 from ordlib.study.inference.probabilities import Slopes, averages, level_errors, log_odds_interval
-from ordlib.study.inference.tables import by_level, identified_table, scoped
+from ordlib.study.inference.tables import by_level, delta_errors, identified_table, scoped
 from ordlib.study.result import Result
 
 MAX_VALUES = 1_000
@@ -141,7 +141,9 @@ def _mean(fit: Result, means: Slopes) -> Array:
     values = classes[fitted] if classes.dtype.kind in "fiub" else fitted + 1
     by_threshold = (values * means.lower)[1:] + (values * means.upper)[:-1]
     gradient = np.append(values @ means.coefficients, by_threshold)
-    return np.array([[values @ means.value], fit.covariance.errors(gradient[None], slice(None))])
+    return np.array(
+        [[values @ means.value], delta_errors(fit.covariance, gradient[None], slice(None))]
+    )
 
 
 def marginal_effects(

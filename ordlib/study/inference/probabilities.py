@@ -15,7 +15,7 @@ from ordlib.models.wald import critical_value
 from ordlib.study.edges import normal_nodes
 from ordlib.study.fitting.varying import RowSlopes
 from ordlib.study.inference.guards import maximum
-from ordlib.study.inference.tables import by_level, scoped
+from ordlib.study.inference.tables import by_level, delta_errors, scoped
 from ordlib.study.result import Result
 
 MAX_TABLE_ROWS = 50_000_000
@@ -103,7 +103,7 @@ def level_errors(fit: Result, j: int, of: Slopes) -> Array:
         gradient.append(of.lower)
     if j < fit.predictor.n_thresholds:
         gradient.append(of.upper)
-    return fit.covariance.errors(np.column_stack(gradient), slice(max(j - 1, 0), j + 1))
+    return delta_errors(fit.covariance, np.column_stack(gradient), slice(max(j - 1, 0), j + 1))
 
 
 def crossed_rows(fit: Result, design: Array, weight: Array | None = None) -> Array:

@@ -1,4 +1,4 @@
-"""The shape of the answers."""
+"""Errors by the delta method, and the tables that show them."""
 
 from typing import Any
 
@@ -6,10 +6,29 @@ import numpy as np
 import pandas as pd
 
 from ordlib._common import Array
+from ordlib.fitting import NEGLIGIBLE, Covariance, moves_along
 from ordlib.models.wald import wald_table
 from ordlib.study.result import Result
 
 WITHIN, OVER_POPULATION = "within a group", "over the population"
+_NO_CUTS = slice(0, 0)
+
+
+def delta_errors(covariance: Covariance, gradient: Array, cuts: slice = _NO_CUTS) -> Array:
+    """The delta method, for rows that hold slopes in every coefficient and these thresholds.
+
+    A quantity that changes along a flat direction is not identified, and gets NaN.
+    """
+    n_coefficients = len(covariance.factor) - covariance.bands.shape[1]
+    places = np.arange(len(covariance.factor))
+    places = np.concatenate([places[:n_coefficients], places[n_coefficients:][cuts]])
+    variance = ((gradient @ covariance.factor[places]) ** 2).sum(1)
+    if (own := gradient[:, n_coefficients:].T).size:
+        variance += np.maximum((own * covariance.chain_times(own, cuts)).sum(0), 0)
+    errors = np.sqrt(variance)
+    # A separated row in an average has already reached its limit, and adds next to no slope.
+    loose = moves_along(gradient, covariance.flat[places], NEGLIGIBLE * errors[:, None])
+    return np.where(loose, np.nan, errors)
 
 
 def identified_table(estimate: Array, std_error: Array, index: Any, level: float) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from scipy import stats
 from ordlib._common import Array
 from ordlib.inputs.features import frequency_weights
 from ordlib.inputs.labels import encode, read_labels
-from ordlib.plots.canvas import level_colors, literal, panels, shades_for, side_legend
+from ordlib.plots.canvas import level_colors, panels
 from ordlib.study._common import rounded
 from ordlib.study.frames import Observations, as_frame, select
 from ordlib.study.inference.effects import variable
@@ -22,6 +22,7 @@ from ordlib.study.inference.margins import adjusted_predictions
 from ordlib.study.inference.probabilities import predicted_probabilities
 from ordlib.study.inference.tables import OVER_POPULATION
 from ordlib.study.model import FormulaModel, result_of
+from ordlib.study.plots.labels import literal, shades_for, side_legend
 from ordlib.study.result import Result
 
 _LIMITS = ["estimate", "lower", "upper"]

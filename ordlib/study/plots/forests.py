@@ -7,10 +7,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from ordlib.plots.canvas import color, literal, panels, shades_for, side_legend
+from ordlib.plots.canvas import color, panels
 from ordlib.study.inference import brant, effects
 from ordlib.study.inference.effects import stated_steps
 from ordlib.study.inference.guards import maximum
+from ordlib.study.plots.labels import literal, shades_for, side_legend
 
 _LIMITS = ["estimate", "lower", "upper"]
 _TALLEST = 30  # inches

@@ -1,0 +1,32 @@
+"""Users' own names and levels in a figure."""
+
+import textwrap
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from ordlib._common import Array
+from ordlib.plots.canvas import level_colors
+
+_MOST_LINES = 3
+MAX_LEVELS = 30
+
+
+def literal(text: object, width: int = 32) -> str:
+    """A user's text, wrapped, and safe from being typeset as mathematics."""
+    lines = textwrap.wrap(str(text), width)
+    if len(lines) > _MOST_LINES:  # labels that begin alike often differ at the end
+        lines = [lines[0], f"{lines[1]} …", str(text)[-width:].strip()]
+    return "\n".join(lines).replace("$", r"\$")
+
+
+def shades_for(classes: Array) -> Array:
+    if len(classes) > MAX_LEVELS:
+        raise ValueError(f"The limit for this picture is {MAX_LEVELS} levels. Merge neighbours.")
+    return level_colors(len(classes))
+
+
+def side_legend(ax: Axes, handles: list[Any], labels: Any, title: Any = "") -> None:
+    texts, place = [literal(label, 26) for label in labels], (1, 0.5)
+    options: dict[str, Any] = {"title": literal(title, 26), "fontsize": 8, "title_fontsize": 8}
+    ax.legend(handles, texts, frameon=False, loc="center left", bbox_to_anchor=place, **options)
