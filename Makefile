@@ -29,7 +29,9 @@ lint: $(READY)
 pdf: $(READY)
 	@$(BIN)/python -m tools.pdf
 
+# skordinal needs a compiler on most platforms, so the benchmark goes on without it.
 benchmark: $(READY)
+	-$(BIN)/python -m pip install --quiet -c requirements.txt skordinal==0.2.0
 	$(BIN)/python -m benchmarks.speed
 
 published: $(READY)

@@ -5,12 +5,12 @@ channels:
 dependencies:
   - python>=3.12
   - charset-normalizer>=3.4
-  - formulaic>=1.2
+  - formulaic>=1.2,<1.3
   - narwhals>=2.0
   - numpy>=2.0
   - openpyxl>=3.1
   - pandas>=2.2
-  - scikit-learn>=1.7
+  - scikit-learn>=1.7,<1.11
   - scipy>=1.15
   - threadpoolctl>=3.5
   # SPSS and Parquet files
@@ -19,7 +19,7 @@ dependencies:
   # notebooks
   - jupyter>=1.1
   - matplotlib-base>=3.10
-  - statsmodels>=0.14
+  - statsmodels>=0.14.4
   - sympy>=1.13
   # site and PDF
   - furo>=2024.8

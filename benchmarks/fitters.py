@@ -6,6 +6,8 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -42,6 +44,14 @@ def estimator(model: Any) -> Fitter:
         return Timed(seconds, getattr(model, "coef_", None), cuts)
 
     return fit
+
+
+def skordinal(name: str) -> dict[str, Fitter]:
+    """One of its classifiers, as it comes and to a tight tolerance, where it is installed."""
+    if not find_spec("skordinal"):
+        return {}
+    model = getattr(import_module("skordinal.classifiers"), name)
+    return {"skordinal": estimator(model()), "skordinal, tol 1e-12": estimator(model(tol=1e-12))}
 
 
 def two_class(model: Any) -> Fitter:

@@ -17,7 +17,6 @@ import numpy as np
 from matplotlib.figure import Figure
 from sklearn.gaussian_process import GaussianProcessClassifier
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel
-from skordinal.classifiers import POM, LogisticAT
 from threadpoolctl import threadpool_limits
 
 import ordlib
@@ -38,7 +37,7 @@ class Case(NamedTuple):
 
 def cases() -> Iterator[Case]:
     odds, logistic = ordlib.ProportionalOdds(), ordlib.AllThreshold(loss="logistic")
-    skordinal = {"skordinal": estimator(POM()), "skordinal, tol 1e-12": estimator(POM(tol=1e-12))}
+    skordinal = fitters.skordinal("POM")
     orm, clm, yardstick = (
         {"orm": fitters.r("orm")},
         {"clm": fitters.r("clm")},
@@ -61,8 +60,7 @@ def cases() -> Iterator[Case]:
         yield dense("Proportional odds", shape, odds, proportional_odds_loss, others)
     probit = ordlib.CumulativeLink(link="probit")
     yield dense("Probit", usual, probit, None, {"ordlib logit": estimator(odds)})
-    others = mord_at | {"skordinal": estimator(LogisticAT())}
-    others |= {"skordinal, tol 1e-12": estimator(LogisticAT(tol=1e-12))}
+    others = mord_at | fitters.skordinal("LogisticAT")
     yield dense("Logistic all-threshold", usual, logistic, all_threshold_objective, others)
     others = {"ordlib logistic": estimator(logistic)}
     yield dense("Smooth-hinge all-threshold", usual, ordlib.AllThreshold(), None, others)

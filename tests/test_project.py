@@ -109,7 +109,8 @@ def test_the_environments_are_in_step():
     listed = set(re.findall(r"- ((?!python>|pandoc|typst)\S+>=\S+)", conda))
     assert listed == needed
     pinned = set(re.findall(r"^([\w-]+)==", (ROOT / "requirements.txt").read_text(), re.MULTILINE))
-    assert {item.split(">=")[0] for item in needed.union(*extras.values())} <= pinned
+    declared = {item.split(">=")[0] for item in needed.union(*extras.values())}
+    assert declared - pinned == {"skordinal"}  # which needs a compiler
     assert f"version: {project['version']}\n" in (ROOT / "CITATION.cff").read_text()
 
 

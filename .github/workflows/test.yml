@@ -5,12 +5,13 @@ on: [push, pull_request]
 permissions:
   contents: read
 
+defaults:
+  run:
+    shell: bash -el {0}
+
 jobs:
-  pytest:
+  conda:
     runs-on: ubuntu-latest
-    defaults:
-      run:
-        shell: bash -el {0}
     steps:
       - uses: actions/checkout@v6
       - uses: mamba-org/setup-micromamba@v3
@@ -18,6 +19,30 @@ jobs:
           environment-file: environment.yml
       - run: pytest -q
       - run: python -m tools.pdf
+  pinned:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - run: "python -m pip install --only-binary :all: --no-binary mord -r requirements.txt"
+      - run: python -m pip install --no-deps -e .
+      - run: python -m pytest -q
+  lowest:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: python -m pip install uv
+      - run: uv pip install --system --resolution lowest-direct -e ".[files,notebooks,site,test]"
+      - run: python -m pytest -q
   lint:
     runs-on: ubuntu-latest
     steps:

@@ -24,7 +24,7 @@ def rows_of(text):
 
 
 def sample(name):
-    return rows_of((REFERENCE / "faults" / name).read_text())
+    return rows_of((REFERENCE / "faults" / name).read_text("utf-8"))
 
 
 def saved(rows, form):
