@@ -8,9 +8,8 @@ from types import FrameType
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+Array = np.ndarray
 Matrix = Any  # a NumPy array or a SciPy CSR array
 
 T = TypeVar("T")

@@ -1,25 +1,17 @@
 """A Sphinx extension for the API: `name` links to its object, and return types read plainly."""
 
-import re
-
 from docutils import nodes
 from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 from sphinx.util.nodes import make_refnode
 
-ARRAY = re.compile(r"ndarray\[[^]]*\], dtype\[[^]]*\]\]")
 
-
-def shorten_return_types(app: Sphinx, page: nodes.document) -> None:
-    """NumPy spells out an array's shape and dtype, and "Any" tells the reader nothing."""
+def drop_empty_return_types(app: Sphinx, page: nodes.document) -> None:
+    """The type "Any" tells the reader nothing."""
     for field in list(page.findall(nodes.field)):
-        name, written = (part.astext() for part in field.children)
-        if name == "Return type" and written == "Any":
+        if [part.astext() for part in field.children] == ["Return type", "Any"]:
             field.parent.remove(field)
-        elif name == "Return type" and ARRAY.search(written):
-            short = nodes.emphasis(text=ARRAY.sub("ndarray", written))
-            field[1] = nodes.field_body("", nodes.paragraph("", "", short))
 
 
 def unlink_parameters(app: Sphinx, page: nodes.document) -> None:
@@ -51,5 +43,5 @@ def link_across_modules(
 
 def setup(app: Sphinx) -> None:
     app.connect("doctree-read", unlink_parameters)
-    app.connect("doctree-read", shorten_return_types)
+    app.connect("doctree-read", drop_empty_return_types)
     app.connect("missing-reference", link_across_modules)

@@ -77,8 +77,8 @@ class CumulativeLink(LinearModel):
         """The covariance of the estimates, for at most 10,000 of them.
 
         Returns:
-            A square frame: the summary's coefficients, then the thresholds. Its diagonal holds the
-            squares of `standard_errors`.
+            A square frame of the summary's coefficients and then the thresholds. Its diagonal holds
+            the squares of `standard_errors`.
         """
         fit, covariance = self._with_covariance()
         names = fit.columns + cut_names(fit.levels.classes)
