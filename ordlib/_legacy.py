@@ -21,6 +21,8 @@ _MOVED = {
     "ordlib.inputs.roles": "ordlib.study.formulas.roles",
     "ordlib.models.formula": "ordlib.study.model",
     "ordlib.models.from_table": "ordlib.study.from_table",
+    "ordlib.plots.fits": "ordlib.study.plots.fits",
+    "ordlib.plots.forests": "ordlib.study.plots.forests",
     "ordlib.tables": "ordlib.study.tables",
 }
 SUMMARY_DEFAULTS = {"null_test": None, "_labels": None}  # format 1 has neither
