@@ -1,5 +1,6 @@
 """The way in for a table: drop its incomplete rows, and fit a `FormulaModel` to the rest."""
 
+from dataclasses import replace
 from typing import Any
 
 from ordlib.inputs.frames import as_pandas
@@ -54,7 +55,8 @@ def fit_formula(
     model.set_params(sampling_weights=sampling_weights)
     if isinstance(weights, str):
         model.weights, weights = weights, None
-    model.formula = Specification.read(model.get_params(deep=False), list(data)).formula
+    spec = Specification.read(model.get_params(deep=False), list(data))
+    model.formula = spec.formula
     if isinstance(name, str) and name in data and data[name].equals(weights):
-        model.weights = name
-    return model._fit_complete_rows(data, weights)
+        model.weights, spec = name, replace(spec, sources=spec.sources._replace(weights=name))
+    return model._fit_complete_rows(spec, data, weights)

@@ -23,6 +23,7 @@ from ordlib.study.fitting.study import Study
 from ordlib.study.formulas import pitfalls
 from ordlib.study.formulas.roles import Roles
 from ordlib.study.frames import (
+    Observations,
     Sources,
     as_frame,
     column_or_values,
@@ -131,20 +132,23 @@ class FormulaModel(CumulativeLink):
 
     # Fitting: the specification, the design, the study, its fit, and what is kept of that
 
-    def _fit_complete_rows(self, table: pd.DataFrame, weights: Any) -> Self:
-        spec = Specification.read(self.get_params(deep=False), list(table))
+    def _fit(self, X: Any, y: Any, sample_weight: Any, offset: Any = None) -> list[Warning]:
+        frame = as_frame(X)
+        spec = Specification.read(self.get_params(deep=False), list(frame))
+        return self._fit_to(spec, Observations(frame, y, sample_weight), offset, dropped="")
+
+    def _fit_complete_rows(self, spec: Specification, table: pd.DataFrame, weights: Any) -> Self:
         sources = spec.sources
         needed = [sources.outcome, *spec.variables(table), *sources.of_survey]
         needed += [*filter(None, [sources.weights]), *sources.of_groups]
         rows, dropped = without_missing(table, select(table, needed), None, weights)
-        return self._fit_safely(lambda: self._fit(rows.X, None, rows.weights, dropped=dropped))
+        return self._fit_safely(lambda: self._fit_to(spec, rows, None, dropped))
 
-    def _fit(
-        self, X: Any, y: Any, sample_weight: Any, offset: Any = None, dropped: str = ""
+    def _fit_to(
+        self, spec: Specification, rows: Observations, offset: Any, dropped: str
     ) -> list[Warning]:
-        frame = as_frame(X)
-        spec = Specification.read(self.get_params(deep=False), list(frame))
-        y, weight = spec.sources.outcome_in(frame, y), _weights(spec, frame, sample_weight)
+        frame = rows.X
+        y, weight = spec.sources.outcome_in(frame, rows.y), _weights(spec, frame, rows.weights)
         doubts = pitfalls.check_operators(spec.formula)
 
         roles, design, misread = Roles.learn(
