@@ -173,7 +173,7 @@ class FormulaModel(CumulativeLink):
 
         if fit.dependencies:
             doubts += _empty_cells(roles, frame, data.rows)
-        doubts += trouble.of_fit(fit, layout, data.rows) + groups.doubts
+        doubts += trouble.of_fit(fit, random, layout, groups.study) + groups.doubts
         doubts += not_convex(spec.link, self.link)
         notes = [*doubts, dropped] if dropped else doubts
         fingerprint = _fingerprint(fit, groups.study, layout.columns)

@@ -6,9 +6,11 @@ import numpy as np
 
 from ordlib._common import Array, listing
 from ordlib.exceptions import LevelWarning, OrdlibWarning, SeparationWarning
-from ordlib.fitting import LinearFit, Rows
+from ordlib.fitting import LinearFit
 from ordlib.inputs.labels import numbers_in, read_labels, spelling
 from ordlib.models.trouble import describe
+from ordlib.study.fitting.mixed.search import RandomFit
+from ordlib.study.fitting.study import Study
 from ordlib.study.layout import Layout
 
 _RUNAWAY = 2.0  # the range of log σ from which an unidentified σ is heading for 0
@@ -43,12 +45,12 @@ def of_frequencies(weight: Array | None) -> list[Warning]:
 
 
 @np.errstate(all="ignore")
-def of_fit(fit: LinearFit, layout: Layout, rows: Rows) -> list[Warning]:
+def of_fit(fit: LinearFit, random: RandomFit | None, layout: Layout, study: Study) -> list[Warning]:
     """The core's troubles, and those of cuts and of a σ that vary."""
     predictor = layout.predictor
     if predictor.is_plain:
         return describe(fit, layout.columns, penalty=not layout.sources.groups)
-    X, point = rows.block().X, np.append(fit.coef, fit.thresholds)
+    X, point = study.rows.block().X, np.append(fit.coef, fit.thresholds)
     places, zeta = predictor.split(np.arange(len(point))), predictor.split(point).zeta
     runaway = np.abs(zeta) * np.ptp(predictor.columns(X).scale, axis=0) > _RUNAWAY
     if fit.covariance is None:
