@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ordlib._common import Array
+from ordlib._common import Array, warn
+from ordlib.exceptions import OrdlibWarning
 from ordlib.losses.constructions import AllThresholdLoss, ImmediateLoss
 from ordlib.losses.custom import as_link, as_margin
 from ordlib.losses.edges import AllTerms, Loss, Terms, segment
@@ -68,23 +69,35 @@ def cumulative(
     return examples.collect(as_link(link).terms(at).unscaled(scale))
 
 
+def _common_shape(shapes: dict[str, tuple[int, ...]]) -> tuple[int, ...]:
+    scores, *rest = (f"{name} of shape {shape}" for name, shape in shapes.items())
+    others = " and ".join(rest)
+    try:
+        common = np.broadcast_shapes(*shapes.values())
+    except ValueError:
+        raise ValueError(
+            f"The {others} do not fit {scores}. The thresholds' last axis, left out here, runs "
+            "over the l − 1 cuts, and all other axes over the examples."
+        ) from None
+    sizes = {np.prod(shape) for shape in shapes.values()} - {1}
+    if len(sizes) == 1 and np.prod(common) not in sizes:  # a column against a row of its length
+        message = f"The {scores} were crossed with {others}, into losses of shape {common}."
+        warn(OrdlibWarning(f"{message} For one loss each, give them one shape, with z.ravel()."))
+    return common
+
+
 class _Examples:
     """Checks and flattens a reader's arguments, and gives results their shape back."""
 
     def __init__(self, z: ArrayLike, y: ArrayLike, thresholds: ArrayLike) -> None:
-        scores, labels = np.broadcast_arrays(np.asarray(z, dtype=float), np.asarray(y))
         cuts = np.asarray(thresholds, dtype=float)
-        if cuts.squeeze().ndim <= 1:
-            self.thresholds: Array = cuts.ravel()
-        else:
-            try:
-                scores, labels, _ = np.broadcast_arrays(scores, labels, cuts[..., :1].sum(-1))
-            except ValueError:
-                raise ValueError(
-                    f"Thresholds of shape {cuts.shape} do not fit scores of shape {scores.shape}. "
-                    "Their last axis runs over the l − 1 cuts, and the others over the examples."
-                ) from None
-            cuts = np.broadcast_to(cuts, (*scores.shape, cuts.shape[-1]))
+        shared = cuts.squeeze().ndim <= 1
+        shapes = {"scores": np.shape(z), "labels": np.shape(y)}
+        shape = _common_shape(shapes if shared else shapes | {"thresholds": cuts.shape[:-1]})
+        scores, labels = np.broadcast_to(np.asarray(z, float), shape), np.broadcast_to(y, shape)
+        self.thresholds: Array = cuts.ravel()
+        if not shared:
+            cuts = np.broadcast_to(cuts, (*shape, cuts.shape[-1]))
             self.thresholds = cuts.reshape(scores.size, cuts.shape[-1])
         self.n_cuts = self.thresholds.shape[-1]
         top = self.n_cuts + 1

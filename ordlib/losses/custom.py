@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from ordlib._common import Array, choose
+from ordlib._common import Array, choose, warn
+from ordlib.exceptions import OrdlibWarning
 from ordlib.losses.edges import Segment, SegmentTerms
 from ordlib.losses.links import LINKS, NODE_WEIGHTS, NODES, Link
 from ordlib.losses.margins import MARGINS, Curve, Margin
@@ -18,6 +19,10 @@ _STEP = 1e-6  # of a central difference
 _TOLERANCE = 1e-4  # well above that difference's error
 _UNDERFLOWING = 1e-100  # a loss that falls to 0 from below this has only run out of digits
 _NARROW = 1e-2  # a segment with less than this share of its tail is integrated directly
+_RISING = (
+    "The loss does not fall as the margin rises, so a fit would favour the wrong side of each "
+    "threshold. A margin is positive on the correct side: check its sign."
+)
 
 
 def as_margin(loss: Any) -> Margin:
@@ -30,6 +35,9 @@ def as_margin(loss: Any) -> Margin:
         if np.array_equal(at, known.function(_MARGINS)):
             return known._replace(function=function)
     _check_derivatives(function, at)
+    right = _MARGINS > 0
+    if np.mean(at.value[right] < function(-_MARGINS[right]).value) < 1 / 2:
+        warn(OrdlibWarning(_RISING))
     zeros = np.flatnonzero(at.value == 0)
 
     def best_threshold(below: Array) -> Array:
@@ -47,8 +55,14 @@ def as_margin(loss: Any) -> Margin:
 def _evaluate(loss: Callable, margin: Array) -> Curve:
     """An infinite margin stands for a threshold that is not there, and costs nothing."""
     present = margin < np.inf
-    with np.errstate(all="ignore"):
-        parts = loss(np.where(present, margin, 1.0))
+    try:
+        with np.errstate(all="ignore"):
+            parts = loss(np.where(present, margin, 1.0))
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"A loss must take one array of margins, and this one failed: {error}. Write "
+            "np.maximum, np.where and np.exp in place of max, if and math.exp."
+        ) from error
     try:
         return Curve(*(np.where(present, part, 0.0) for part in parts))
     except (TypeError, ValueError):
@@ -98,8 +112,8 @@ def _jump(function: Callable[[Array], Curve], order: int) -> float | None:
 
 def as_link(link: Any) -> Link:
     """The link with this name, or the one whose noise has this SciPy distribution."""
-    if not hasattr(link, "logcdf"):
-        return choose("link", link, LINKS, "or pass a SciPy distribution such as stats.t(4)")
+    if not (hasattr(link, "logcdf") and hasattr(link, "support")):
+        return choose("link", link, LINKS, "or pass a univariate SciPy distribution, as stats.t(4)")
     try:
         whole_line = np.array_equal(link.support(), (-np.inf, np.inf))
     except TypeError:
