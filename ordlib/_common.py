@@ -4,6 +4,7 @@ import difflib
 import inspect
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from types import FrameType
 from typing import Any, TypeVar
 
@@ -49,3 +50,13 @@ def warn(warning: Warning) -> None:
     for level, (module, _) in enumerate(callers(), 1):
         if not module.startswith("ordlib."):
             return warnings.warn(warning, stacklevel=level)
+
+
+@contextmanager
+def notebooks_extra() -> Iterator[None]:
+    """Around an import of what only that extra installs."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        advice = "Run in ordlib's folder: pip install '.[notebooks]'"
+        raise ModuleNotFoundError(f"This needs {error.name}. {advice}", name=error.name) from error

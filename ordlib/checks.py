@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ordlib._common import Array
+from ordlib._common import Array, notebooks_extra
 
 __all__ = ["agree", "gradient", "hessian", "holds", "identity"]
 
@@ -89,7 +89,8 @@ def identity(claim: str, left: Any, right: Any) -> None:
 
 def _at_one_point(left: Any, right: Any) -> tuple[bool, str]:
     """Whether the sides differ at a point that the symbols' assumptions allow, and their values."""
-    import sympy
+    with notebooks_extra():
+        import sympy
 
     sides = sympy.Tuple(left, right)
     symbols = sorted(sides.free_symbols, key=str)

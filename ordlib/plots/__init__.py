@@ -7,7 +7,10 @@ The rest are the notebooks' chores, which keep one colour for each model.
 from typing import TYPE_CHECKING
 
 from ordlib import _lazy
-from ordlib.plots.canvas import color, curves, panels, regions, segments
+from ordlib._common import notebooks_extra
+
+with notebooks_extra():
+    from ordlib.plots.canvas import color, curves, panels, regions, segments
 
 if TYPE_CHECKING:
     from ordlib.study.plots.fits import calibration, probabilities, scores
