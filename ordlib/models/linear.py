@@ -24,6 +24,9 @@ from ordlib.models.trouble import describe
 class LinearModel(OrdinalModel):
     alpha: float
     coef_: Array
+    # An offset that scikit-learn routes to a fit belongs in its predictions too.
+    __metadata_request__predict = __metadata_request__predict_proba = {"offset": True}
+    __metadata_request__score = {"offset": True}
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit the model.
@@ -131,7 +134,8 @@ class LinearModel(OrdinalModel):
         if offset is None and self._estimates_.offset_given:
             raise ValueError(
                 "This model was fitted with an offset, so it cannot predict without one. Pass "
-                "offset=, with zeros for none."
+                "offset=, with zeros for none. A search does so under sklearn.set_config("
+                "enable_metadata_routing=True), for a model with set_fit_request(offset=True)."
             )
         values = features.offsets(offset, n_rows)
         return 0.0 if values is None else values

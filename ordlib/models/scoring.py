@@ -13,48 +13,55 @@ from ordlib.models.truth import Truth, read_truth
 Scorer = TypeVar("Scorer", bound=Callable[..., float])
 
 
-def _weighted(scorer: Scorer) -> Scorer:
-    """Answer both of the ways in which scikit-learn asks whether a scorer takes weights."""
+def _routed(scorer: Scorer) -> Scorer:
+    """Answer both of the ways in which scikit-learn asks what else a scorer takes."""
 
     def routing() -> MetadataRequest:
         request = MetadataRequest(owner=scorer.__name__)
         request.score.add_request(param="sample_weight", alias=True)
+        request.score.add_request(param="offset", alias=True)
         return request
 
     vars(scorer).update(get_metadata_routing=routing, _accept_sample_weight=lambda: True)
     return scorer
 
 
-@_weighted
-def neg_mean_absolute_error(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+@_routed
+def neg_mean_absolute_error(
+    model: Any, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None
+) -> float:
     """Minus the mean number of levels between the prediction and the truth."""
-    truth, predicted = _labels(model, X, y, sample_weight)
+    truth, predicted = _labels(model, X, y, sample_weight, offset)
     return -truth.absolute_error(predicted)
 
 
-@_weighted
-def quadratic_kappa(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+@_routed
+def quadratic_kappa(
+    model: Any, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None
+) -> float:
     """Cohen's kappa with squared rank distances: 1 is perfect, and 0 is no better than chance."""
-    truth, labels = _labels(model, X, y, sample_weight)
+    truth, labels = _labels(model, X, y, sample_weight, offset)
     predicted, centre = truth.rank_of(truth.counted(labels)), truth.mean(truth.rank)
     by_chance = truth.mean((truth.rank - centre) ** 2 + (predicted - centre) ** 2)
     return 1 - truth.mean((predicted - truth.rank) ** 2) / by_chance if by_chance else np.nan
 
 
-@_weighted
-def neg_log_loss(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+@_routed
+def neg_log_loss(
+    model: Any, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None
+) -> float:
     """The mean log probability of the true level. Nothing is floored, so it can be −∞."""
-    truth, probabilities = _probabilities(model, X, y, sample_weight, ordered=False)
+    truth, probabilities = _probabilities(model, X, y, sample_weight, offset, ordered=False)
     with np.errstate(divide="ignore"):
         return truth.mean(np.log(probabilities[np.arange(len(truth.rank)), truth.rank]))
 
 
-@_weighted
+@_routed
 def neg_ranked_probability_score(
-    model: Any, X: Any, y: Any = None, sample_weight: Any = None
+    model: Any, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None
 ) -> float:
     """Minus the mean of Σ_k (P(y ≤ k) − [y ≤ k])², which is not divided by the number of cuts."""
-    truth, probabilities = _probabilities(model, X, y, sample_weight, ordered=True)
+    truth, probabilities = _probabilities(model, X, y, sample_weight, offset, ordered=True)
     happened = truth.rank[:, None] <= np.arange(len(truth.order))
     return -truth.mean(((probabilities.cumsum(1) - happened) ** 2).sum(1))
 
@@ -74,15 +81,22 @@ def _innermost(model: Any) -> Any:
     return model
 
 
-def _labels(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Truth, Array]:
-    predicted = model.predict(X)
+def _ask(model: Any, method: str, X: Any, offset: Any) -> Array:
+    if offset is None:
+        return getattr(model, method)(X)
+    searched = getattr(model, "best_estimator_", model)  # a search passes on nothing but X
+    return getattr(searched, method)(X, offset=offset)
+
+
+def _labels(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Truth, Array]:
+    predicted = _ask(model, "predict", X, offset)
     return _truth(model, X, y, sample_weight, len(predicted), ordered=True), predicted
 
 
 def _probabilities(
-    model: Any, X: Any, y: Any, sample_weight: Any, ordered: bool
+    model: Any, X: Any, y: Any, sample_weight: Any, offset: Any, ordered: bool
 ) -> tuple[Truth, Array]:
-    known = model.predict_proba(X)
+    known = _ask(model, "predict_proba", X, offset)
     truth = _truth(model, X, y, sample_weight, len(known), ordered)
     probabilities = np.zeros((len(truth.rank), len(truth.order)))
     probabilities[:, truth.rank_of(model.classes_)] = truth.counted(known)

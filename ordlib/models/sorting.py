@@ -18,8 +18,8 @@ def warn_if_caller_sorts(classes: Array) -> None:
     if is_sorted(classes):
         return
     for module, frame in callers():
-        is_scorer = module == "sklearn.metrics._scorer" and frame.f_code.co_name == "_score"
-        if module == "sklearn.calibration" or (is_scorer and _sorts(frame.f_locals["self"])):
+        scorer = frame.f_locals.get("self") if module == "sklearn.metrics._scorer" else None
+        if module == "sklearn.calibration" or _sorts(scorer):
             message = (
                 f"scikit-learn takes the levels {listing(classes)} to be sorted, and they are not, "
                 "so its scorer or calibration can go wrong. Give y as integer ranks, such as "
@@ -29,6 +29,10 @@ def warn_if_caller_sorts(classes: Array) -> None:
 
 
 def _sorts(scorer: Any) -> bool:
+    if type(scorer).__name__ == "_MultimetricScorer":  # which predicts once for all of its scorers
+        return any(map(_sorts, scorer._scorers.values()))
+    if type(scorer).__name__ not in ("_Scorer", "_CurveScorer"):
+        return False
     if not getattr(scorer._score_func, "__module__", "").startswith("sklearn."):
         return False
     if scorer._response_method == "predict":  # only a weighted kappa needs the order of labels
