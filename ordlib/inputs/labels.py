@@ -1,4 +1,4 @@
-"""From the user's labels to levels counted from 0, without ever guessing an order."""
+"""From the user's labels to levels counted from 0, saying any order that was guessed."""
 
 import re
 from collections.abc import Set
@@ -17,6 +17,7 @@ from ordlib.inputs.frames import as_pandas
 _NUMBERED = re.compile(
     r"\s*[(\[]?([-+]?\d+)(?:[)\]]?\s*$|\s*[-–—=.:)\]]\s*[^\W\d]|\s+[A-Z][a-z])|.*\(([-+]?\d+)\)\s*$"
 )
+_DIGITS = re.compile(r"\s*[-+]?\d+\s*")
 _LONGEST_SCALE = 11
 _MISSING_CODES = {8, 9, 66, 77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 9999}
 
@@ -67,8 +68,9 @@ def encode(labels: Labels, classes: Any = None) -> Encoded:
     else:
         order = natural_order(distinct) if labels.declared is None else labels.declared
     ranks, respelled = _match(distinct, order)
-    trouble: list[Warning] = []
-    if classes is None and labels.declared is None and (stray := order[_strays(order)]).size:
+    guessed = classes is None and labels.declared is None
+    trouble = numbered_order(order) if guessed else []
+    if guessed and (stray := order[_strays(order)]).size:
         trouble.append(
             LevelWarning(
                 f"Level {listing(stray)} lies apart from the rest of the scale, and was fitted as "
@@ -87,6 +89,17 @@ def numbers_in(labels: Array) -> Array | None:
     matches = [_NUMBERED.match(str(label)) for label in labels]
     numbers = [int(match[1] or match[2]) for match in matches if match]
     return np.array(numbers) if len(set(numbers)) == len(labels) else None
+
+
+def numbered_order(order: Array, confirm: str = "classes=[...]") -> list[Warning]:
+    """A number inside a label need not be its rank, as in "6 Months" and "5 Years"."""
+    if order.dtype.kind not in "OU" or numbers_in(order) is None:
+        return []
+    if all(_DIGITS.fullmatch(str(label)) for label in order):
+        return []
+    shown = " < ".join(listing([label]) for label in order)
+    message = f"The order of the levels was read from the numbers in their labels: {shown}."
+    return [LevelWarning(f"{message} Give {confirm}, lowest first, to confirm or change it.")]
 
 
 def _strays(order: Array) -> Array:

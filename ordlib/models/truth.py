@@ -7,7 +7,7 @@ import numpy as np
 from ordlib._common import Array, listing, warn
 from ordlib.exceptions import LevelWarning
 from ordlib.inputs.features import counted_rows
-from ordlib.inputs.labels import encode, natural_order, numbers_in, read_labels
+from ordlib.inputs.labels import encode, natural_order, numbered_order, numbers_in, read_labels
 from ordlib.models.sorting import is_sorted
 
 
@@ -45,8 +45,12 @@ def read_truth(order: Array, y: Any, sample_weight: Any, n_rows: int, guessed: b
 
 
 def _order_of_words(words: Array) -> Array:
-    if (numbers := numbers_in(words)) is not None:
-        return words[np.argsort(numbers)]
-    message = f"The labels were scored in alphabetical order, {listing(words)}. To give theirs,"
-    warn(LevelWarning(f"{message} pass pd.Categorical(y, [...], ordered=True)."))
+    declare = "pd.Categorical(y, [...], ordered=True)"
+    if (numbers := numbers_in(words)) is None:
+        message = f"The labels were scored in alphabetical order, {listing(words)}. To give theirs,"
+        warn(LevelWarning(f"{message} pass {declare}."))
+        return words
+    words = words[np.argsort(numbers)]
+    for doubt in numbered_order(words, declare):
+        warn(doubt)
     return words

@@ -59,8 +59,9 @@ def test_a_refusal_code_is_named():
     ids=str,
 )
 def test_any_level_apart_from_the_scale_is_named(levels):
-    with pytest.warns(ordlib.LevelWarning, match="lies apart"):
+    with pytest.warns(ordlib.LevelWarning) as said:
         ordlib.AllThreshold().fit(X, np.resize(levels, 80))
+    assert "lies apart" in str(said[-1].message)
 
 
 @pytest.mark.parametrize(
@@ -81,6 +82,7 @@ def test_ordinary_scales_stay_quiet(levels):
         ["8. z", "9. y", "10. x", "11. w", "12. v"],
     ],
 )
+@pytest.mark.filterwarnings("ignore:The order of the levels was read")
 def test_numbered_labels_are_ordered_by_their_numbers(labels):
     model = ProportionalOdds().fit(X, np.array(labels)[y])
     assert model.classes_.tolist() == labels
