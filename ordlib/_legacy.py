@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ordlib import _lazy
 from ordlib.losses.custom import as_link
@@ -133,7 +134,17 @@ def _study(state: dict[str, Any], old: dict[str, Any]) -> tuple:
     if groups:
         random = dict(state["random_sd_"]), old.get("_sd_factor_"), old["_n_nodes_"]
     sources, means = (state["outcome_"], groups, *columns), old.get("_nominal_means_", np.zeros(0))
-    return old["_roles_"], sources, means, old.get("_n_clusters_"), random
+    for role, design in (roles := old["_roles_"]).items():
+        roles[role] = design._replace(declared=_declared(design))
+    return roles, sources, means, old.get("_n_clusters_"), random
+
+
+def _declared(design: Any) -> dict[str, Any]:
+    """The columns of numbers that were a Categorical, and so were categories without C()."""
+    coded = {factor.expr for factor in design.spec.factor_contrasts}
+    bare = [name for name in design.categories if coded & {name, f"Q({name!r})", f"I({name})"}]
+    found = {name: pd.CategoricalDtype(design.categories[name]) for name in bare}
+    return {name: dtype for name, dtype in found.items() if dtype.categories.dtype.kind != "O"}
 
 
 def _formula_of_format_1(state: dict[str, Any], old: dict[str, Any]) -> None:

@@ -47,7 +47,8 @@ def check_format(number):
     for name, fresh, rows, given in make.FORMATS[number]():
         model = pickle.loads(pickle.dumps(stored["models"][name]))
         found = make.answers(model, rows, given)
-        assert_same_answers(found, stored["answers"][name], name)
+        if name != "coded":  # both releases mispredicted a Categorical of integers
+            assert_same_answers(found, stored["answers"][name], name)
         if (number, name) not in NEEDS_A_REFIT:
             assert_same_answers(found, make.answers(fresh, rows, given), name)
             assert repr(model).split(" at 0x")[0] == repr(fresh).split(" at 0x")[0]

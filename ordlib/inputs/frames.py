@@ -1,10 +1,13 @@
 """Data frames of any library as pandas."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+
+EXACT_INTEGERS = 2**53  # floats skip whole numbers beyond this
 
 
 def as_pandas(data: Any) -> Any:
@@ -31,8 +34,15 @@ def as_pandas(data: Any) -> Any:
     if wrapped.dtype == nw.Enum:
         order = pd.CategoricalDtype(list(wrapped.dtype.categories), ordered=True)  # type: ignore[attr-defined]
         return pd.Series(wrapped.to_list(), dtype=order, name=wrapped.name or None)
-    return pd.Series(wrapped.to_numpy(), name=wrapped.name or None)
+    return _exact(pd.Series(wrapped.to_numpy(), name=wrapped.name or None), wrapped.to_list)
 
 
 def _column(arrow: Any) -> pd.Series:
-    return pd.Series(arrow.to_pandas())  # which keeps a dictionary's order
+    return _exact(pd.Series(arrow.to_pandas()), arrow.to_pylist)  # which keeps a dictionary's order
+
+
+def _exact(column: pd.Series, as_list: Callable[[], list[Any]]) -> pd.Series:
+    """Integers beside a null arrive as floats, which would merge long IDs."""
+    if column.dtype.kind == "f" and column.hasnans and (column.abs() >= EXACT_INTEGERS).any():
+        return pd.Series(pd.array(as_list()), name=column.name)
+    return column

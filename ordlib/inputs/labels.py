@@ -140,7 +140,7 @@ def natural_order(distinct: Array) -> Array:
     order = np.sort(distinct)
     if order.dtype.kind != "f":
         return order
-    runs = np.split(order, np.flatnonzero(~_same_number(order[:-1], order[1:])) + 1)
+    runs = np.split(order, np.flatnonzero(~same_number(order[:-1], order[1:])) + 1)
     return np.array([run[0] if len(run) == 1 else min(run, key=_digits) for run in runs])
 
 
@@ -148,7 +148,7 @@ def _digits(value: float) -> int:
     return len(str(value))
 
 
-def _same_number(a: Any, b: Any) -> Array:
+def same_number(a: Any, b: Any) -> Array:
     """Equal but for floating-point rounding, as 0.1 + 0.2 and 0.3 are."""
     slack = 1e-12 * np.maximum(np.abs(a), np.abs(b)) + 1e-15 * ((a == 0) | (b == 0))
     with np.errstate(over="ignore"):  # one may be the other, stored in single precision
@@ -191,7 +191,7 @@ def _match(distinct: Array, order: Array) -> tuple[Array, list[str]]:
             ranks.append(rank_of[label])
             continue
         if isinstance(label, float) and order.dtype.kind in "fiu":
-            alike = np.flatnonzero(_same_number(order.astype(float), np.float64(label))).tolist()
+            alike = np.flatnonzero(same_number(order.astype(float), np.float64(label))).tolist()
         else:
             alike = [rank for known, rank in rank_of.items() if spelling(known) == spelling(label)]
         if len(alike) == 1:

@@ -45,6 +45,10 @@ class Sources(NamedTuple):
         if given is not None or not (own and find_column(own, frame)):
             return column_or_values(frame, given)
         weights = column_or_values(frame, own)
+        if isinstance(
+            weights.dtype, pd.CategoricalDtype | pd.BooleanDtype
+        ):  # which cannot take a 0
+            weights = weights.astype(float)
         return weights if weights.fillna(0).any() else None
 
 

@@ -14,6 +14,7 @@ from ordlib.fitting import Rows
 from ordlib.study.fitting.sandwich import Survey
 from ordlib.study.fitting.study import Study
 from ordlib.study.frames import Sources, require_complete, select
+from ordlib.study.matching import distinct, places_among
 
 _FEW_CLUSTERS = 30
 
@@ -35,25 +36,21 @@ def grouped(study: Study, frame: pd.DataFrame, sources: Sources, robust: bool) -
     return Grouped(study._replace(groups=codes), labels, [])
 
 
-def group_labels(frame: pd.DataFrame, names: list[str]) -> pd.Index:
-    table = select(frame, names).astype(object).infer_objects()
-    return pd.MultiIndex.from_frame(table) if len(names) > 1 else pd.Index(table[names[0]])
-
-
-def places_among(known: pd.Index, labels: pd.Index) -> Array:
-    """Each label's position among the groups of the fit, or −1 for a new one."""
-    is_text = [isinstance(next(iter(index.dropna()), None), str) for index in (known, labels)]
-    if is_text[0] != is_text[1] and labels.nlevels == 1 and labels.notna().any():
-        raise ValueError(
-            f"The groups of {known.name!r} are text in one of the fit and X, and numbers in the "
-            "other, so none would be recognised. Convert the column, or drop it."
-        )
-    return known.get_indexer(labels)
+def places_of_groups(known: pd.Index, table: pd.DataFrame) -> Array:
+    """Each row's position among the groups of the fit, or −1 for a new one."""
+    theirs, ours = [], []
+    for level, (_, column) in enumerate(table.items()):
+        codes, labels = known.get_level_values(level).factorize()
+        theirs.append(codes)
+        ours.append(places_among(labels.tolist(), column))
+    return pd.MultiIndex.from_arrays(theirs).get_indexer(pd.MultiIndex.from_arrays(ours))
 
 
 def _codes(frame: pd.DataFrame, names: list[str]) -> tuple[Array, pd.Index]:
-    require_complete(select(frame, names))
-    codes, labels = group_labels(frame, names).factorize(sort=True)
+    require_complete(table := select(frame, names))
+    parts = [pd.Index(values)[codes] for codes, values in (distinct(table[n]) for n in table)]
+    rows = pd.MultiIndex.from_arrays(parts) if len(parts) > 1 else parts[0]
+    codes, labels = rows.factorize(sort=True)
     return codes, labels.set_names(names)
 
 

@@ -31,7 +31,7 @@ from ordlib.study.frames import (
     select,
     without_missing,
 )
-from ordlib.study.groups import Grouped, group_labels, grouped, places_among
+from ordlib.study.groups import Grouped, grouped, places_of_groups
 from ordlib.study.layout import FormulaLayout, PlainLayout
 from ordlib.study.result import Clusters, Random, Result
 from ordlib.study.specification import Specification
@@ -230,7 +230,7 @@ class FormulaModel(CumulativeLink):
         for name, columns in self._layout().sources.groups.items():
             effects, place = self.random_effects_[name]["estimate"], np.full(len(frame), -1)
             if all(find_column(column, frame) for column in columns):
-                place = places_among(effects.index, group_labels(frame, columns))
+                place = places_of_groups(effects.index, select(frame, columns))
             known += np.where(place < 0, 0, effects.to_numpy()[place])
             variance += np.where(place < 0, self.random_sd_[name] ** 2, 0)
         return known, np.sqrt(variance)

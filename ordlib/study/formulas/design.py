@@ -10,7 +10,7 @@ from formulaic.transforms.contrasts import TreatmentContrasts
 from sklearn.utils import gen_batches
 
 from ordlib._common import Array, listing, nearest
-from ordlib.inputs.frames import as_pandas
+from ordlib.inputs.frames import EXACT_INTEGERS, as_pandas
 from ordlib.study.formulas.factors import (
     FUNCTIONS,
     code_in,
@@ -20,11 +20,13 @@ from ordlib.study.formulas.factors import (
     variables,
 )
 from ordlib.study.formulas.materializer import Materializer, TooWide
-from ordlib.study.formulas.text import plain_errors
+from ordlib.study.formulas.text import plain_errors, quoted
 from ordlib.study.frames import require_complete, select
+from ordlib.study.matching import distinct, places_among
 
 MAX_DESIGN_ENTRIES = 250_000_000
 _BATCH_ENTRIES = 2**21  # formulaic holds several copies of what it builds
+_SMALL = 9999  # a product of four such integers cannot wrap around
 
 
 class Design(NamedTuple):
@@ -37,6 +39,7 @@ class Design(NamedTuple):
     spec: ModelSpec
     variables: list[str]
     categories: dict[str, list[Any]]  # of each categorical variable
+    declared: dict[str, pd.CategoricalDtype] = {}  # of those that were a Categorical
 
     @property
     def terms(self) -> list[Any]:
@@ -51,22 +54,42 @@ class Design(NamedTuple):
         wanted = list(terms)
         kept = [term for term in self.terms if term in wanted]
         spec = self.spec.subset(SimpleFormula(kept, _ordering="none"))
-        return Design(spec, variables(kept, self.variables), self.categories)
+        return self._replace(spec=spec, variables=variables(kept, self.variables))
 
     def build(self, frame: pd.DataFrame) -> Array:
+        if not len(frame):
+            raise ValueError("X has no rows. Check what selected them.")
         matrix = np.empty((len(frame), len(self.names)))
         if not self.spec.structure:
             return matrix
-        frame = plain_columns(select(frame, self.variables), self.terms)
-        for name in self.categories.keys() & set(frame):
-            frame[name] = _known_categories(frame[name], self.categories[name])
+        require_complete(frame := select(frame, self.variables))
+        columns = {name: self._as_fitted(frame[name]) for name in frame}
+        frame = plain_columns(pd.DataFrame(columns, range(len(frame)), copy=False), self.terms)
+        levels = {factor.expr: coded.levels for factor, coded in self.spec.factor_contrasts.items()}
         for rows in gen_batches(len(frame), max(_BATCH_ENTRIES // (matrix.shape[1] + 1), 1000)):
             with plain_errors(
                 "Give columns of the types, and within the spline ranges, of the fit."
             ):
-                part = frame.iloc[rows].reset_index(drop=True)
-                matrix[rows] = Materializer(part, FUNCTIONS).get_model_matrix(self.spec)
+                materializer = Materializer(frame.iloc[rows].reset_index(drop=True), FUNCTIONS)
+                materializer.levels = levels
+                matrix[rows] = materializer.get_model_matrix(self.spec)
         return matrix
+
+    def _as_fitted(self, column: pd.Series) -> pd.Series:
+        """A column in the part that it had in the fit, however it is stored now."""
+        name = column.name
+        if name not in self.categories:
+            values = pd.Series(np.asarray(as_pandas(column)), copy=False).infer_objects()
+            if pd.api.types.infer_dtype(values) in ("string", "mixed", "mixed-integer"):
+                raise ValueError(f"Column {name!r} holds text, and held numbers in the fit.")
+            return values.astype(float) if values.dtype == bool else values
+        places = places_among(known := self.categories[name], column)
+        if unseen := sorted(distinct(column[places < 0])[1], key=str):
+            raise ValueError(
+                f"Column {name!r} has the category {listing(unseen)}, which the fit never saw."
+                f"{nearest(unseen[0], known)} It knows {listing(known)}."
+            )
+        return pd.Series(known, dtype=self.declared.get(name)).take(places).reset_index(drop=True)
 
     def references(self) -> dict[str, Any]:
         """The category that each treatment-coded variable's coefficients are measured from."""
@@ -94,6 +117,12 @@ def learn(terms: list[Any], frame: pd.DataFrame, most_columns: float) -> Design:
     names = variables(terms, frame.columns)
     n_rows, frame = len(frame), plain_columns(frame[names], terms)
     factors = [factor for term in terms for factor in term.factors]
+    positional = variables((term for term in terms if ".cat.codes" in str(term)), names)
+    declared = {}
+    for name in frame.select_dtypes("category"):
+        if name not in positional:
+            frame[name] = frame[name].cat.remove_unused_categories()
+        declared[name] = frame[name].dtype
     if not code_in(terms):
         firsts = [~frame[name].duplicated() for name in frame if frame[name].dtype.kind == "O"]
         frame = frame[np.any([frame.index == 0, *firsts], axis=0)]  # all that there is to learn
@@ -101,7 +130,8 @@ def learn(terms: list[Any], frame: pd.DataFrame, most_columns: float) -> Design:
     materializer.room = min(most_columns, MAX_DESIGN_ENTRIES // max(n_rows, 1))
     formula = SimpleFormula(terms, _ordering="degree")
     try:
-        with plain_errors():  # a sparse trial shows the size without filling memory
+        with plain_errors(_not_numbers(terms, list(declared))):
+            # A sparse trial shows the size without filling memory.
             trial = ModelSpec(formula=formula, na_action="ignore", output="sparse")
             spec = materializer.get_model_matrix(trial).model_spec
     except TooWide as error:
@@ -118,18 +148,19 @@ def learn(terms: list[Any], frame: pd.DataFrame, most_columns: float) -> Design:
                 categories[name] = list(known)
             elif frame[name].dtype.kind == "O":
                 categories.setdefault(name, sorted(frame[name].unique(), key=str))
-    design = Design(spec.update(output="numpy"), names, categories)
+    design = Design(spec.update(output="numpy"), names, categories, declared)
     return design.only(term for term in design.terms if term.degree)
 
 
-def _known_categories(column: pd.Series, known: list[Any]) -> pd.Series:
-    if unseen := sorted(set(column.drop_duplicates().tolist()) - set(known), key=str):
-        raise ValueError(
-            f"Column {column.name!r} has the category {listing(unseen)}, which the fit never saw."
-            f"{nearest(unseen[0], known)} It knows {listing(known)}."
+def _not_numbers(terms: list[Any], declared: list[str]) -> str:
+    """The likely cause, if code fails that reads a Categorical."""
+    read = (name for factor in code_in(terms) for name in reads(factor, declared))
+    if name := next((quoted(name) for name in read if name in declared), None):
+        return (
+            f"Column {name} holds categories. For their positions, write 1.0 * {name}.cat.codes, "
+            f"and if they are numbers, {name}.astype(float)."
         )
-    own = {category: category for category in known}  # so that 1 finds True, and True finds 1
-    return column if column.dtype.kind == "O" else column.map(own.get)
+    return ""
 
 
 def plain_columns(frame: pd.DataFrame, terms: list[Any]) -> pd.DataFrame:
@@ -139,14 +170,17 @@ def plain_columns(frame: pd.DataFrame, terms: list[Any]) -> pd.DataFrame:
     columns = {}
     for name, column in frame.reset_index(drop=True).items():
         if isinstance((column := as_pandas(column)).dtype, pd.CategoricalDtype):
-            columns[name] = column.cat.remove_unused_categories()
+            columns[name] = column
             continue
         values = pd.Series(column.to_numpy(), copy=False).infer_objects()
         kind = pd.api.types.infer_dtype(values)
         if kind.startswith(("date", "time")):
             raise ValueError(f"Column {name!r} holds dates. Convert it to a number, such as days.")
         if kind in ("integer", "decimal"):
-            small = name in whole and kind == "integer" and values.between(-9999, 9999).all()
-            values = values.astype(np.int64 if small else float)
+            size = max(-int(values.min()), int(values.max()))
+            if not (name in whole and kind == "integer"):
+                values = values.astype(float)
+            elif size < EXACT_INTEGERS:  # longer ones can only be IDs, which floats would merge
+                values = values.astype(np.int64 if size <= _SMALL else float)
         columns[name] = values.astype(object) if values.dtype.kind == "O" else values
     return pd.DataFrame(columns, index=range(len(frame)), copy=False)

@@ -7,9 +7,28 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from formulaic.transforms import TRANSFORMS
 
-FUNCTIONS = {"offset": lambda column: 1.0 * column, "sqrt": np.sqrt}
+from ordlib._common import listing
+
+
+class NewCategory(Exception):
+    """formulaic would encode it as zeros."""
+
+
+def require_among(levels: Iterable[Any], values: Any) -> None:
+    if unseen := set(pd.Series(getattr(values, "__wrapped__", values)).unique()) - set(levels):
+        raise NewCategory(listing(sorted(unseen, key=str)))
+
+
+def _categorical(data: Any, *given: Any, levels: Any = None, **options: Any) -> Any:
+    if levels is not None:
+        require_among(levels, data)
+    return TRANSFORMS["C"](data, *given, levels=levels, **options)
+
+
+FUNCTIONS = {"C": _categorical, "offset": lambda column: 1.0 * column, "sqrt": np.sqrt}
 KNOWN_NAMES = {*FUNCTIONS, *TRANSFORMS, *vars(builtins)}
 BACKTICKED = re.compile("`(.*?)`")
 

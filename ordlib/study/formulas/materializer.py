@@ -1,9 +1,10 @@
-"""The only use of formulaic's private methods, for two things that it has no public way to do.
+"""The only use of formulaic's private methods, for what it has no public way to do.
 
 If it stopped calling them nothing would say so, so pyproject.toml bounds its version.
 """
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,20 @@ import pandas as pd
 from formulaic import ModelSpec
 from formulaic.materializers import PandasMaterializer
 
+from ordlib.study.formulas.factors import require_among
+
 
 class Materializer(PandasMaterializer):
-    """Takes a text array for categories, and refuses a huge interaction before it is built."""
+    """Takes text for categories, and refuses new ones, or a huge interaction before it is built."""
 
     INTERFACE_EXPLICIT_OVERRIDES = False
     room = math.inf
+    levels: Mapping[str, list[Any]] = {}  # of each categorical factor, once they are known
 
     def _evaluate(self, expr: str, metadata: Any, spec: ModelSpec) -> tuple[Any, Any]:
         values, names = super()._evaluate(expr, metadata, spec)
+        if expr in self.levels:
+            require_among(self.levels[expr], values)
         is_text = type(values) is np.ndarray and values.dtype.kind in "UO" and values.ndim == 1
         return pd.Series(values.tolist()) if is_text else values, names
 

@@ -1,17 +1,15 @@
 """The text of a formula, as formulaic's tokens: its outcome, terms and random intercepts."""
 
-import re
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 from formulaic import Formula
-from formulaic.errors import DataMismatchWarning, FormulaicError
+from formulaic.errors import FormulaicError
 from formulaic.parser.algos import tokenize
 
-from ordlib.study.formulas.factors import is_column, is_offset, variables
+from ordlib.study.formulas.factors import NewCategory, is_column, is_offset, variables
 from ordlib.study.frames import find_column
 
 _GRAMMAR = "Write it as 'outcome ~ a + b', with `backticks` around names that have spaces."
@@ -25,16 +23,13 @@ class Parsed(NamedTuple):
 
 @contextmanager
 def plain_errors(advice: str = "") -> Iterator[None]:
-    """Raise formulaic's complaints as ValueError. Alone, it encodes a new category as zeros."""
+    """Raise formulaic's complaints as ValueError."""
     try:
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.simplefilter("error", DataMismatchWarning)
+        with np.errstate(all="ignore"):
             yield
-    except DataMismatchWarning as error:
-        unseen = re.search(r"\{.*\}", str(error))
-        found = unseen[0] if unseen else error
-        raise ValueError(f"The fit never saw the categories {found}. Drop those rows.") from None
     except (FormulaicError, SyntaxError) as error:
+        if isinstance(new := error.__cause__, NewCategory):
+            raise ValueError(f"The fit never saw the categories {new}. Drop those rows.") from None
         cause = str(error).splitlines()[0]
         raise ValueError(f"The formula cannot be evaluated: {cause} {advice}".strip()) from error
 
