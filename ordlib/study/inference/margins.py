@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ordlib._common import Array, choose
-from ordlib.inputs.features import frequency_weights, require_finite
+from ordlib.inputs.features import frequency_weights
 from ordlib.study.frames import select
+from ordlib.study.inference.derivatives import design_slope, design_with
 from ordlib.study.inference.effects import variable
 from ordlib.study.inference.guards import maximum
 from ordlib.study.inference.probabilities import Slopes, averages, level_errors, log_odds_interval
@@ -94,21 +95,11 @@ def _reference_first(fit: Result, name: str) -> list[Any]:
     )
 
 
-def _with(fit: Result, design: Array, frame: pd.DataFrame, name: str, values: Any) -> Array:
-    """The design with one variable changed. Only the terms that read it are built again."""
-    design, changed = design.copy(order="K"), frame.assign(**{name: values})
-    for term in fit.layout.terms:
-        if name in term.variables:
-            design[:, term.columns] = columns = fit.layout.columns_of(term, changed)
-            require_finite(columns.astype(float), [term.name] * len(term.columns))
-    return design
-
-
 def _averages_at(
     fit: Result, design: Array, frame: pd.DataFrame, name: str, value: Any, weight: Array | None
 ) -> Slopes:
     """NaN where not identified, or a difference would take a separated 0 or 1 as certain."""
-    means = averages(fit, _with(fit, design, frame, name, value), weight)
+    means = averages(fit, design_with(fit, design, frame, name, value), weight)
     if fit.covariance.flat.size:
         loose = np.isnan(_errors(fit, means))
         for part in means:
@@ -192,7 +183,7 @@ def _effects(
             effect.coefficients[:, j] += by_score.value
             yield name, effect
         else:
-            direction = _direction(fit, design, frame, name)
+            direction = design_slope(fit, design, frame, name)
             step = _STEP / _speed(fit, direction, frame[name].to_numpy(dtype=float))
             up, down = (averages(fit, design + h * direction, weight) for h in (step, -step))
             yield name, up.minus(down).over(2 * step)
@@ -204,24 +195,3 @@ def _speed(fit: Result, direction: Array, x: Array) -> float:
     speed = np.abs(moving.X[:, fit.predictor.column_of] * fit.coefficients).max(initial=0)
     speed += 0 if moving.offset is None else np.abs(moving.offset).max()
     return max(speed / fit.predictor.scale, 1 / (x.std() or abs(x[0]) or 1.0))
-
-
-def _direction(fit: Result, design: Array, frame: pd.DataFrame, name: str) -> Array:
-    """The derivative of the design in one variable."""
-    x = frame[name].to_numpy(dtype=float)
-    spread = x.std() or abs(x[0]) or 1.0
-    nudge = 1e-5 * np.clip(np.abs(x), 1e-3 * spread, spread)
-    ends = (x.min(), x.max()) if np.ptp(x) else (-np.inf, np.inf)  # splines and roots end there
-    low, high, further = (np.clip(x + k * nudge, *ends) for k in (-1, 1, 4))
-    below, above, beyond = (_with(fit, design, frame, name, to) for to in (low, high, further))
-    # Over so short a nudge a smooth column is straight. A step bends it by its whole height, and a
-    # root's cusp shows when four nudges give about twice the rise of one, and not four times.
-    jump = np.abs(above + below - 2 * design).max(0) > 0.01 * np.abs(design).max(0)
-    cusp = np.abs(beyond - design).sum(0) < 3 * np.abs(above - design).sum(0)
-    if np.any(jump | cusp) or (np.ptp(x) and np.array_equal(above, below)):
-        raise ValueError(
-            f"The formula has a step or an infinite slope in {name!r}, so a derivative would "
-            "mislead. Compare chosen values with adjusted_predictions, or add that term to the "
-            "table as a column of its own and refit."
-        )
-    return (above - below) / (high - low)[:, None]
