@@ -87,6 +87,11 @@ def select(data: pd.DataFrame, names: Iterable[Any]) -> pd.DataFrame:
     return table.set_axis(list(found), axis=1)
 
 
+def require_rows(table: pd.DataFrame) -> None:
+    if not len(table):
+        raise ValueError("The table has no rows. Check what selected them.")
+
+
 def require_complete(table: pd.DataFrame) -> None:
     if incomplete := [name for name, column in table.items() if column.hasnans]:
         raise ValueError(f"X has missing values in column {listing(incomplete)}. Drop those rows.")
@@ -96,6 +101,7 @@ def without_missing(
     frame: pd.DataFrame, table: pd.DataFrame, y: Any, weights: Any
 ) -> tuple[Observations, str]:
     """The rows with nothing missing in `table`, y or the weights, and the text of any warning."""
+    require_rows(table)
     missing = {str(name): column.isna().to_numpy() for name, column in table.items()}
     for role, values in {"y": y, "weights": weights}.items():
         if values is not None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from ordlib._common import listing
 from ordlib.inputs.features import count, number
 from ordlib.losses.custom import as_link
 from ordlib.losses.links import Link
@@ -53,7 +54,7 @@ class Specification:
                 raise ValueError(
                     "n_nodes belongs to a random intercept. Add one, as in (1 | group)."
                 )
-        return cls(
+        spec = cls(
             formula=formula,
             terms=terms,
             nominal=_extra_terms("nominal", options["nominal"], terms, columns),
@@ -66,6 +67,13 @@ class Specification:
             robust=bool(options["robust"] or sources.of_survey),
             n_nodes=n_nodes,
         )
+        if not (twins := _second_spellings(spec.variables(columns), columns)):
+            return spec
+        texts = {"formula": formula, "nominal": options["nominal"], "scale": options["scale"]}
+        changed = {option: text.respelled(given, twins) for option, given in texts.items()}
+        if changed == texts:
+            raise ValueError(f"{listing(twins)} names a column a second way. Spell it one way.")
+        return cls.read({**options, **changed}, columns)
 
     def __post_init__(self) -> None:
         unequal, n_factors = self.nominal or self.scale, len(self.sources.groups)
@@ -108,6 +116,13 @@ class Specification:
 
     def variables(self, columns: Any) -> list[str]:
         return variables([*self.terms, *self.nominal, *self.scale], columns)
+
+
+def _second_spellings(names: list[str], columns: list[Any]) -> dict[str, str]:
+    """Case need not match, so two names may be one column. Each later one, with the first."""
+    first: dict[Any, str] = {}
+    found = {name: first.setdefault(find_column(name, columns) or name, name) for name in names}
+    return {name: spelling for name, spelling in found.items() if name != spelling}
 
 
 def _extra_terms(option: str, given: Any, terms: list[Any], columns: list[Any]) -> list[Any]:

@@ -21,7 +21,7 @@ from ordlib.study.formulas.factors import (
 )
 from ordlib.study.formulas.materializer import Materializer, TooWide
 from ordlib.study.formulas.text import plain_errors, quoted
-from ordlib.study.frames import require_complete, select
+from ordlib.study.frames import require_complete, require_rows, select
 from ordlib.study.matching import distinct, places_among
 
 MAX_DESIGN_ENTRIES = 250_000_000
@@ -57,8 +57,7 @@ class Design(NamedTuple):
         return self._replace(spec=spec, variables=variables(kept, self.variables))
 
     def build(self, frame: pd.DataFrame) -> Array:
-        if not len(frame):
-            raise ValueError("X has no rows. Check what selected them.")
+        require_rows(frame)
         matrix = np.empty((len(frame), len(self.names)))
         if not self.spec.structure:
             return matrix

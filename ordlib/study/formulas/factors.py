@@ -102,7 +102,7 @@ def needs_integers(factor: Any) -> bool:
 
 
 def is_offset(term: Any) -> bool:
-    offsets = [factor.expr.startswith("offset(") for factor in term.factors]
+    offsets = [is_code(factor) and factor.expr.startswith("offset(") for factor in term.factors]
     if any(offsets) and len(offsets) > 1:
         raise ValueError(f"An offset cannot interact, as in {term}. Write offset(a * b).")
     return any(offsets)

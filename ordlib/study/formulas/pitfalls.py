@@ -18,6 +18,8 @@ from ordlib.study.formulas.factors import (
     BACKTICKED,
     KNOWN_NAMES,
     code_in,
+    is_offset,
+    reads,
     short_name,
     tree,
     variables,
@@ -32,7 +34,6 @@ _R_HABITS = {
     "np.where(condition, yes, no)": ["ifelse"],
     "np.minimum(a, b) or np.maximum(a, b)": ["pmin", "pmax"],
     "C(np.digitize(x, [10, 20]))": ["cut"],
-    "I(1.0 * x)": ["as.numeric", "as.integer"],
     "poly(x, 2)": ["pol"],
     "cluster= or strata=, as arguments of fit_formula": ["cluster", "strata"],
 }
@@ -52,6 +53,16 @@ def check_operators(formula: str) -> list[Warning]:
             advice = "adds no power, since in a formula it crosses a term with itself. Write"
             trouble.append(OrdlibWarning(f"{left}{operator}{right} {advice} I({python})."))
     return trouble
+
+
+def check_offsets(formula: str, terms: list[Any]) -> list[Warning]:
+    """One that is subtracted or repeated makes no term, and one inside a function is fitted."""
+    code = (token.token for token in tokens(formula) if token.kind.value == "python")
+    written = sum(len(re.findall(r"(?<![\w`'\"])offset\(", expression)) for expression in code)
+    if written <= sum(map(is_offset, terms)):
+        return []
+    message = "An offset() that is subtracted, repeated or inside a function was not used as one."
+    return [OrdlibWarning(f"{message} Add it once, with its arithmetic inside: + offset(-2 * a).")]
 
 
 def check_names(text: Any, columns: list[Any]) -> None:
@@ -76,6 +87,8 @@ def _equivalent(function: str) -> str:
     for ours, theirs in _R_HABITS.items():
         if function in theirs:
             return f" Write {ours}."
+    if function in ("as.numeric", "as.integer", "as.double"):
+        return " Numbers need none. Labelled categories count by position as I(1.0 * x.cat.codes)."
     if hasattr(np, function):
         return f" Write np.{function}."
     return nearest(function, sorted(KNOWN_NAMES)) or " Add its result to the table as a column."
@@ -107,6 +120,11 @@ def _check_code(factors: list[Any], frame: pd.DataFrame) -> None:
         return isinstance(node, ast.Compare) or (isinstance(node, ast.Name) and node.id in truths)
 
     for factor in factors:
+        if not reads(factor, list(frame)):
+            raise ValueError(
+                f"The term {factor.expr} reads no column. Remove it, since the thresholds absorb "
+                "any constant, or add its values to the table."
+            )
         for node in (node for node in ast.walk(tree(factor)) if isinstance(node, ast.BinOp)):
             logical = is_truth(node.left) and is_truth(node.right)
             if isinstance(node.op, ast.BitXor) and not logical:

@@ -1,5 +1,6 @@
 """A formula's terms by the part that they play, and their columns side by side."""
 
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,9 @@ from ordlib.study.formulas import pitfalls
 from ordlib.study.formulas.design import Design, learn
 from ordlib.study.formulas.factors import is_offset, variables
 from ordlib.study.formulas.text import parse
+
+# pandas swaps the warning filters as it encodes categories, and racing threads would leave its own.
+_ONE_THREAD = threading.Lock()
 
 
 class Term(NamedTuple):
@@ -71,7 +75,8 @@ class Roles(dict[str, Design]):
         return list(dict.fromkeys(name for design in self.values() for name in design.variables))
 
     def build(self, frame: pd.DataFrame) -> Array:
-        parts = [design.build(frame) for design in self.values()]
+        with _ONE_THREAD:
+            parts = [design.build(frame) for design in self.values()]
         matrix = parts[0] if len(parts) == 1 else np.hstack(parts)
         require_finite(matrix, [name for design in self.values() for name in design.names])
         return matrix

@@ -1,6 +1,7 @@
 """The text of a formula, as formulaic's tokens: its outcome, terms and random intercepts."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -13,6 +14,11 @@ from ordlib.study.formulas.factors import NewCategory, is_column, is_offset, var
 from ordlib.study.frames import find_column
 
 _GRAMMAR = "Write it as 'outcome ~ a + b', with `backticks` around names that have spaces."
+_WORDS = re.compile(
+    r"""`(?P<ticked>.*?)` | \bQ\(['"](?P<named>.*?)['"]\) | '.*?' | ".*?"
+    | \b(?P<bare>[\w.]++)(?!\()""",
+    re.VERBOSE,
+)
 
 
 class Parsed(NamedTuple):
@@ -67,6 +73,16 @@ def expand(formula: str, columns: list[Any], reserved: Iterable[str]) -> str:
     taken = [outcome, *reserved, *offsets, *(name for names in groups.values() for name in names)]
     taken = [find_column(name, columns) for name in taken]
     return expand_dot(formula, [name for name in columns if name not in taken])
+
+
+def respelled(formula: Any, spellings: Mapping[str, str]) -> Any:
+    """With these names replaced, whether bare, in backticks or in Q(), and other text kept."""
+
+    def replace(word: re.Match) -> str:
+        name = word["ticked"] or word["named"] or word["bare"]
+        return spellings[name].join(word[0].rsplit(name, 1)) if name in spellings else word[0]
+
+    return _WORDS.sub(replace, formula) if isinstance(formula, str) else formula
 
 
 def parse(formula: Any) -> Parsed:

@@ -9,9 +9,11 @@ from scipy import special
 from ordlib._common import listing
 from ordlib.models.wald import wald_test
 from ordlib.study.fitting.study import Study
+from ordlib.study.formulas.recoding import recodings
 from ordlib.study.formulas.roles import Term
 from ordlib.study.inference.guards import maximum, training_rows
 from ordlib.study.inference.tables import WITHIN, scoped
+from ordlib.study.layout import FormulaLayout
 from ordlib.study.result import Result
 
 _PARTLY = "this tests only the part of it that the data identify"
@@ -52,10 +54,16 @@ def term_tests(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> 
         )
         return statistic, fit.estimates.n_parameters - smaller.n_parameters
 
-    tests = {}
+    layout, tests = fit.layout, {}
+    recoded = recodings(layout.roles, layout.table(X)) if isinstance(layout, FormulaLayout) else ()
+
+    def contains(other: Term, term: Term) -> bool:
+        found = (any(f == g or (f, g) in recoded for g in other.factors) for f in term.factors)
+        return len(other.factors) > len(term.factors) and all(found)
+
     for term in (term for term in fit.layout.terms if term.role != "offset"):
         alike = [t for t in fit.layout.terms if (t.role == "scale") == (term.role == "scale")]
-        containing = [other for other in alike if other.factors > term.factors]
+        containing = [other for other in alike if contains(other, term)]
         statistic, df = np.subtract(cost([term, *containing]), cost(containing))
         if df <= 0:
             tests[term.title] = _Test(reason="the data do not identify it apart from the others")
