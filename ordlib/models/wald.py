@@ -1,5 +1,6 @@
 """Intervals and tests from estimates and their covariance."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ _SINGULAR = 1e-7  # of standardised singular values, whose squares are the corre
 
 def critical_value(level: float) -> float:
     """How many standard errors a two-sided interval reaches on each side."""
-    if not 0 < level < 1:
+    if not (isinstance(level, Real) and 0 < float(level) < 1):
         raise ValueError(f"level must lie between 0 and 1, as 0.95 does, not {level!r}.")
     return float(-special.ndtri((1 - level) / 2))
 

@@ -170,6 +170,7 @@ def test_a_ratio_test_ignores_the_units_of_columns():
     assert_allclose(*tests)
 
 
+@pytest.mark.filterwarnings("ignore:'treat' has only two values")
 def test_one_separated_row_leaves_the_other_errors():
     rows = table("licorice")
     with pytest.warns(ordlib.SeparationWarning, match=r"\[T.4\]"):

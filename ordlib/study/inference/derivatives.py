@@ -7,7 +7,14 @@ import pandas as pd
 
 from ordlib._common import Array
 from ordlib.inputs.features import require_finite
+from ordlib.study.formulas.roles import Term
 from ordlib.study.result import Result
+
+_NUDGE = 1e-5  # of a central difference, as a share of the column's spread
+_FINER, _MOST_ROUNDS = 100, 9  # each round's nudge is so much shorter than the last
+_SETTLED = 1e-4  # how closely two rounds must agree
+_ROUNDING = 100 * np.finfo(float).eps
+_STRETCHES, _PIECES, _ZOOMS = 16, 32, 6  # of the search for a step, which magnifies a billion times
 
 
 def design_with(fit: Result, design: Array, frame: pd.DataFrame, name: str, values: Any) -> Array:
@@ -23,21 +30,69 @@ def design_with(fit: Result, design: Array, frame: pd.DataFrame, name: str, valu
 def design_slope(fit: Result, design: Array, frame: pd.DataFrame, name: str) -> Array:
     """The derivative of the design in one variable."""
     x = frame[name].to_numpy(dtype=float)
-    spread = x.std() or abs(x[0]) or 1.0
-    nudge = 1e-5 * np.clip(np.abs(x), 1e-3 * spread, spread)
-    ends = (x.min(), x.max()) if np.ptp(x) else (-np.inf, np.inf)  # splines and roots end there
-    low, high, further = (np.clip(x + k * nudge, *ends) for k in (-1, 1, 4))
-    below, above, beyond = (
-        design_with(fit, design, frame, name, to) for to in (low, high, further)
+    terms = [term for term in fit.layout.terms if name in term.variables]
+    columns = [column for term in terms for column in term.columns]
+    slope = np.zeros_like(design)
+    if not any(_has_step(fit, term, design, frame, name) for term in terms):
+        slope[:, columns] = _settled_slope(fit, terms, frame, name, x)
+        if np.isfinite(slope).all():
+            return slope
+    raise ValueError(
+        f"The formula has a step or an infinite slope in {name!r}, so a derivative would "
+        "mislead. Compare chosen values with adjusted_predictions, or add that term to the "
+        "table as a column of its own and refit."
     )
-    # Over so short a nudge a smooth column is straight. A step bends it by its whole height, and a
-    # root's cusp shows when four nudges give about twice the rise of one, and not four times.
-    jump = np.abs(above + below - 2 * design).max(0) > 0.01 * np.abs(design).max(0)
-    cusp = np.abs(beyond - design).sum(0) < 3 * np.abs(above - design).sum(0)
-    if np.any(jump | cusp) or (np.ptp(x) and np.array_equal(above, below)):
-        raise ValueError(
-            f"The formula has a step or an infinite slope in {name!r}, so a derivative would "
-            "mislead. Compare chosen values with adjusted_predictions, or add that term to the "
-            "table as a column of its own and refit."
+
+
+@np.errstate(all="ignore")
+def _settled_slope(
+    fit: Result, terms: list[Term], frame: pd.DataFrame, name: str, x: Array
+) -> Array:
+    """Shorten each row's nudge until its slope stops changing. At a cusp it never does: NaN."""
+    spread = x.std() or abs(x[0]) or 1.0
+    nudge = _NUDGE * np.clip(np.abs(x), spread / 1000, spread)
+    ends = (x.min(), x.max()) if np.ptp(x) else (-np.inf, np.inf)  # splines and roots end there
+
+    def differences(nudge: Array) -> tuple[Array, Array]:
+        low, high = (np.clip(x + sign * nudge, *ends) for sign in (-1, 1))
+        below, above = (
+            np.hstack([fit.layout.columns_of(term, frame.assign(**{name: to})) for term in terms])
+            for to in (low, high)
         )
-    return (above - below) / (high - low)[:, None]
+        run = (high - low)[:, None]
+        slope = (above - below) / run
+        typical = abs(above).max(0) / spread
+        rounding = _ROUNDING * (abs(above) + (abs(slope) + typical) * abs(x[:, None])) / run
+        return slope, rounding + _NUDGE**2 * typical
+
+    coarse, _ = differences(nudge)
+    found = np.full_like(coarse, np.nan)
+    for attempt in range(1, _MOST_ROUNDS + 1):
+        fine, noise = differences(nudge / _FINER**attempt)
+        settled = (abs(fine - coarse) <= _SETTLED * abs(fine) + noise) & (noise < np.inf)
+        found, coarse = np.where(np.isnan(found) & settled, coarse, found), fine
+        if not np.isnan(found).any():
+            break
+    return found
+
+
+def _has_step(fit: Result, term: Term, design: Array, frame: pd.DataFrame, name: str) -> bool:
+    """Zoom in on the steepest piece of each stretch of the range. Only a step keeps its height."""
+    x = frame[name].to_numpy(dtype=float)
+    if term.factors <= set(term.variables) or not (term.columns and np.ptp(x)):  # no code, no step
+        return False
+    sizes = np.abs(design[:, term.columns])
+    probes = np.unique(sizes.argmax(0))  # for each column, a row whose other factors switch it on
+    rows = frame.iloc[probes.repeat(_STRETCHES * (_PIECES + 1))]
+    edges = np.quantile(x, np.linspace(0, 1, _STRETCHES + 1))
+    low, high = np.tile(edges[:-1], len(probes)), np.tile(edges[1:], len(probes))
+    stretches, heights = np.arange(len(low)), []
+    for _ in range(_ZOOMS):
+        grid = np.linspace(low, high, _PIECES + 1, axis=1)
+        values = fit.layout.columns_of(term, rows.assign(**{name: grid.ravel()}))
+        values = np.nan_to_num(values, posinf=0, neginf=0) / np.where(sizes.any(0), sizes.max(0), 1)
+        rises = np.abs(np.diff(values.reshape(*grid.shape, -1), axis=1)).max(2)
+        steepest = rises.argmax(1)
+        low, high = grid[stretches, steepest], grid[stretches, steepest + 1]
+        heights.append(rises[stretches, steepest])
+    return bool(np.any((heights[-1] > _NUDGE) & np.isclose(heights[-1], heights[-2], rtol=0.01)))

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordlib._common import Array, choose, listing, nearest
+from ordlib._common import Array, choose, listing, nearest, warn
+from ordlib.exceptions import OrdlibWarning
 from ordlib.inputs.features import number
 from ordlib.study._common import rounded
 from ordlib.study.frames import as_frame, find_column, select
@@ -48,6 +49,8 @@ def stated_steps(fit: Result, per: Any, short: bool = False) -> tuple[Array, lis
         np.ones(len(fit.layout.columns)),
         {name: j for j, name in enumerate(fit.layout.columns)},
     )
+    if not isinstance(per, Mapping | pd.Series | None):
+        raise ValueError(f"per takes a step for each column, as {{'age': 10}}, not {per!r}.")
     for name, step in ({} if per is None else per).items():
         steps[choose("column", name, places)] = number("A step", step)
     steps, names = steps[fit.predictor.column_of], fit.layout.coefficient_names(short)
@@ -68,15 +71,19 @@ def contrast(model: Any, a: Any, b: Any, level: float = 0.95) -> pd.DataFrame:
     fit = maximum(model)
     if fit.estimates.needs_refit:
         raise ValueError(fit.estimates.needs_refit)
-    first, second = _one_row(fit, a), _one_row(fit, b)
-    if isinstance(a, dict) and isinstance(b, dict) and first.shape[1] < len(fit.layout.variables):
-        for name in (name for name in a if a[name] != b.get(name)):
-            variable(fit, name)  # or a misspelt name would give a contrast of 0
+    given = _one_row(fit, a), _one_row(fit, b)
+    first, second = (
+        select(row, [name for name in fit.layout.variables if find_column(name, row)])
+        for row in given
+    )
     if lone := set(first) ^ set(second):
         raise ValueError(
             f"Only one of the two rows gives {listing(sorted(lone))}. Give it in both."
         )
-    differing = {name for name in first if first[name].iloc[0] != second[name].iloc[0]}
+    differing, partial = set(_differing(first, second)), first.shape[1] < len(fit.layout.variables)
+    if ignored := [n for n in _differing(*given) if not find_column(n, fit.layout.variables)]:
+        typed = isinstance(a, dict) and isinstance(b, dict)
+        _name_ignored(fit, ignored, partial, alone=not differing, typed=typed)
     change = np.zeros(sum(len(term.columns) for term in fit.layout.terms))
     for term in fit.layout.terms:
         if differing & set(term.variables):
@@ -104,15 +111,41 @@ def contrast(model: Any, a: Any, b: Any, level: float = 0.95) -> pd.DataFrame:
 
 
 def _one_row(fit: Result, given: Any) -> pd.DataFrame:
-    """The predictors that it gives, under the fit's names."""
     if isinstance(given, np.ndarray | list):
         row = fit.layout.table(np.atleast_2d(given))
     else:
         row = as_frame(given.to_dict() if isinstance(given, pd.Series) else given)
     if len(row) != 1:
         raise ValueError(f"A contrast compares one row with another, and this has {len(row)}.")
-    row = row.rename(columns=lambda name: variable(fit, name) if isinstance(name, int) else name)
-    return select(row, [name for name in fit.layout.variables if find_column(name, row)])
+    return row.rename(columns=lambda name: variable(fit, name) if isinstance(name, int) else name)
+
+
+def _differing(first: pd.DataFrame, second: pd.DataFrame) -> list[Any]:
+    """The columns in which two rows differ. One that a row lacks counts as missing there."""
+    a, b = (row.astype(object).iloc[0].dropna().to_dict() for row in (first, second))
+    return [name for name in a | b if not np.array_equal(a.get(name), b.get(name))]
+
+
+def _name_ignored(fit: Result, names: list[Any], partial: bool, alone: bool, typed: bool) -> None:
+    """Whole rows of a table differ in much that is no predictor. In other rows that is a slip."""
+    groups = [name for name in names if find_column(name, fit.layout.sources.of_groups)]
+    if groups:
+        message = (
+            f"A contrast holds within one group, and ignores that the rows differ in "
+            f"{listing(groups)}. Leave that out. To compare groups, see random_effects_."
+        )
+    elif partial or alone:
+        message = _unknown(fit, names[0])
+    else:
+        return
+    if (partial and typed) or (alone and (partial or groups)):
+        raise ValueError(message)
+    warn(OrdlibWarning(message))
+
+
+def _unknown(fit: Result, name: Any) -> str:
+    known = fit.layout.variables
+    return f"Unknown predictor {name!r}.{nearest(name, known)} Choose from {listing(known, 30)}."
 
 
 def variable(fit: Result, name: Any) -> str:
@@ -122,8 +155,5 @@ def variable(fit: Result, name: Any) -> str:
     ):
         return fit.layout.variables[name]
     if (found := find_column(name, fit.layout.variables)) is None:
-        raise ValueError(
-            f"Unknown predictor {name!r}.{nearest(name, fit.layout.variables)} Choose from "
-            f"{listing(fit.layout.variables, 30)}."
-        )
+        raise ValueError(_unknown(fit, name))
     return found

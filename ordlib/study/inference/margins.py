@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordlib._common import Array, choose
+from ordlib._common import Array, choose, listing, warn
+from ordlib.exceptions import OrdlibWarning
 from ordlib.inputs.features import frequency_weights
+from ordlib.study.formulas.text import quoted
 from ordlib.study.frames import select
 from ordlib.study.inference.derivatives import design_slope, design_with
 from ordlib.study.inference.effects import variable
@@ -17,6 +19,7 @@ from ordlib.study.inference.tables import by_level, delta_errors, identified_tab
 from ordlib.study.result import Result
 
 MAX_VALUES = 1_000
+RANKS = "mean rank"
 _STEP = 1e-4  # of a central difference, in units of the noise: its error is about 1e-9
 
 
@@ -35,8 +38,8 @@ def adjusted_predictions(
 
     Args:
         by: A column, for all its values, or ``{column: values}``.
-        what: "probability", "exceedance" for P(y ≥ level), or "mean". That is the mean of numeric
-            labels, and otherwise of ranks from 1.
+        what: "probability", "exceedance" for P(y ≥ level), or "mean". That is the mean of labels
+            that are numbers, even as text. Otherwise it is of ranks from 1, as the table says.
         at: Values at which to hold other columns.
         difference: Whether to subtract the result at the first value. For categories that is the
             reference.
@@ -49,7 +52,9 @@ def adjusted_predictions(
     summarise = choose("what", what, {"probability": _shares, "exceedance": _tails, "mean": _mean})
     frame = fit.layout.table(X)
     name, values = _values(fit, frame, by)
-    held = {variable(fit, key): value for key, value in (at or {}).items()}
+    if not isinstance(at, Mapping | pd.Series | None):
+        raise ValueError(f"at takes a value for each column, as {{'age': 40}}, not {at!r}.")
+    held = {variable(fit, key): value for key, value in ({} if at is None else at).items()}
     if name in held or any(np.ndim(value) for value in held.values()):
         raise ValueError("at holds columns other than by's, each at one value.")
     frame = frame.assign(**held)
@@ -68,7 +73,18 @@ def adjusted_predictions(
         p = table["estimate"].clip(0, 1).to_numpy()
         with np.errstate(all="ignore"):
             table = table.assign(**log_odds_interval(p, 1 - p, error.ravel() / p, level))
-    return scoped(table, fit)
+    table = scoped(table, fit)
+    if what == "mean" and level_values(fit) is None:
+        return table.rename_axis(columns=", ".join(filter(None, [RANKS, table.columns.name])))
+    return table
+
+
+def level_values(fit: Result) -> Array | None:
+    """The levels as numbers, if they all are."""
+    if fit.levels.classes.dtype.kind in "Mm":
+        return None
+    values = pd.to_numeric(fit.levels.classes, errors="coerce").astype(float)
+    return values if np.isfinite(values).all() else None
 
 
 def _values(fit: Result, frame: pd.DataFrame, by: Any) -> tuple[str, list[Any]]:
@@ -76,6 +92,8 @@ def _values(fit: Result, frame: pd.DataFrame, by: Any) -> tuple[str, list[Any]]:
         raise ValueError("by takes one column. To cross it with another, repeat the call with at=.")
     if isinstance(by, Mapping):
         ((name, given),) = by.items()
+        if not np.ndim(given) and not isinstance(given, str) and np.iterable(given):
+            raise ValueError(f"Give the values of {name!r} as a list, whose order the table keeps.")
         name, values = variable(fit, name), list(given if np.ndim(given) else [given])
     elif (name := variable(fit, by)) in fit.layout.categories:
         values = _reference_first(fit, name)
@@ -128,8 +146,8 @@ def _tails(fit: Result, means: Slopes) -> Array:
 
 
 def _mean(fit: Result, means: Slopes) -> Array:
-    classes, _, fitted = fit.levels
-    values = classes[fitted] if classes.dtype.kind in "fiub" else fitted + 1
+    numbers, fitted = level_values(fit), fit.levels.fitted
+    values = fitted + 1 if numbers is None else numbers[fitted]
     by_threshold = (values * means.lower)[1:] + (values * means.upper)[:-1]
     gradient = np.append(values @ means.coefficients, by_threshold)
     return np.array(
@@ -151,12 +169,26 @@ def marginal_effects(
     fit = maximum(model, rows=True).over_population()
     frame, _, sample_weight = fit.layout.population(fit.layout.table(X), sample_weight)
     effects = dict(_effects(fit, frame, frequency_weights(sample_weight, len(frame))))
+    numbers = [name for name in fit.layout.variables if name not in fit.layout.categories]
+    if switches := [name for name in numbers if _is_switch(frame[name].to_numpy(dtype=float))]:
+        warn(
+            OrdlibWarning(
+                f"{listing(switches)} has only two values, and its derivative is not the effect of "
+                f"going from one to the other. For that, write C({quoted(switches[0])}) in the "
+                "formula, or use adjusted_predictions with difference=True."
+            )
+        )
     results = np.reshape(
         [_shares(fit, means) for means in effects.values()], (-1, 2, len(fit.levels.classes))
     )
     estimate, error = results[:, 0].ravel(), results[:, 1].ravel()
     index = by_level(effects, "predictor", fit)
     return scoped(identified_table(estimate, error, index, level), fit)
+
+
+def _is_switch(x: Array) -> bool:
+    low, high = x.min(), x.max()
+    return len(x) > 2 and low < high and bool(((x == low) | (x == high)).all())
 
 
 def _effects(

@@ -18,7 +18,7 @@ from ordlib.study._common import rounded
 from ordlib.study.frames import Observations, as_frame, select
 from ordlib.study.inference.effects import variable
 from ordlib.study.inference.guards import maximum
-from ordlib.study.inference.margins import adjusted_predictions
+from ordlib.study.inference.margins import RANKS, adjusted_predictions, level_values
 from ordlib.study.inference.probabilities import predicted_probabilities
 from ordlib.study.inference.tables import OVER_POPULATION
 from ordlib.study.model import FormulaModel, result_of
@@ -109,9 +109,7 @@ def probabilities(
     if incomplete:
         lines.append("Left out: what is not identified, or has crossed cuts")
     ax.set_title("\n".join(lines), fontsize=8, loc="left")
-    what = (
-        "probability" if not mean else "mean rank" if fit.levels.classes.dtype == object else "mean"
-    )
+    what = "probability" if not mean else RANKS if level_values(fit) is None else "mean"
     ax.set(xlabel=literal(predictor, 70), ylabel=f"{what}, with {100 * level:g}% interval")
     ax.set_ylim(bottom=None if mean else 0)
     return ax
