@@ -20,6 +20,7 @@ class Fingerprint(NamedTuple):
     loglik: float = np.nan  # at the estimates, with any random intercepts at 0
     columns: Mapping[str, float] = {}  # the `correlations` of those that have names
     groups: Mapping[str, float] = {}  # a number for each way in which the rows are grouped
+    offset: tuple[float, ...] = ()  # its `offset_moments`, if there is one
 
     def changed(self, columns: Mapping[str, float]) -> list[str]:
         """Of the columns that both know, those that differ. One may have been single precision."""
@@ -113,3 +114,11 @@ def correlations(rows: Rows) -> Array:
     )
     spread = np.average(level**2, weights=rows.weight) * (rows.total_weight * squares - total**2)
     return np.abs(products) / np.sqrt(spread)
+
+
+def offset_moments(rows: Rows) -> tuple[float, ...]:
+    """Its spread, and the part that goes with the level. Thresholds absorb any constant."""
+    if rows.offset is None:
+        return ()
+    moments = np.cov(rows.offset, rows.level, ddof=0, aweights=rows.weight)
+    return float(np.sqrt(moments[0, 0])), float(moments[0, 1] / np.sqrt(moments[1, 1]))

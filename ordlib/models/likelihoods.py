@@ -12,7 +12,7 @@ from ordlib.fitting.predictor import SharedThresholds
 from ordlib.inputs.features import number
 from ordlib.losses.custom import as_link
 from ordlib.models.edges import cut_names
-from ordlib.models.estimates import Estimates, Fingerprint, correlations
+from ordlib.models.estimates import Estimates, Fingerprint, correlations, offset_moments
 from ordlib.models.linear import LinearModel, estimates_of
 from ordlib.models.trouble import not_convex
 
@@ -109,7 +109,8 @@ class CumulativeLink(LinearModel):
         trouble = data.trouble + not_convex(link, self.link)
         columns = dict(zip(names, correlations(data.rows))) if names and fit.covariance else {}
         self.loglik_ = fit.loglik(alpha)
-        self._keep(fit, problem, names, offset, trouble, Fingerprint(self.loglik_, columns))
+        fingerprint = Fingerprint(self.loglik_, columns, offset=offset_moments(data.rows))
+        self._keep(fit, problem, names, offset, trouble, fingerprint)
         return trouble
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,12 @@ from ordlib.exceptions import OrdlibWarning
 from ordlib.fitting import Rows
 from ordlib.study.fitting.sandwich import Survey
 from ordlib.study.fitting.study import Study
-from ordlib.study.frames import Sources, require_complete, select
+from ordlib.study.frames import Sources, column_or_values, require_complete, select
 from ordlib.study.matching import distinct, places_among
 
 _FEW_CLUSTERS = 30
+
+Drawn = dict[Any, float]  # the number of clusters in each stratum
 
 
 class Grouped(NamedTuple):
@@ -25,10 +27,12 @@ class Grouped(NamedTuple):
     doubts: list[Warning]
 
 
-def grouped(study: Study, frame: pd.DataFrame, sources: Sources, robust: bool) -> Grouped:
+def grouped(
+    study: Study, frame: pd.DataFrame, sources: Sources, robust: bool, drawn: Drawn | None
+) -> Grouped:
     """The study with its survey design, or with its random factors."""
     if robust:
-        survey, doubts = _survey_design(frame, sources, study.rows)
+        survey, doubts = _survey_design(frame, sources, study.rows, drawn)
         return Grouped(study._replace(survey=survey), {}, doubts)
     factors = _random_factors(frame, sources.groups, study.rows)
     codes = {name: codes for name, (codes, _) in factors.items()}
@@ -81,8 +85,27 @@ def _same_partition(one: Array, other: Array) -> bool:
     return len(pd.unique(one)) == len(pd.unique(other)) == len(pd.unique(both))
 
 
+def clusters_drawn(table: pd.DataFrame, sources: Sources, frequencies: Any) -> Drawn | None:
+    """A survey drew its clusters whether or not they answered. Other data have no such design."""
+    if not (sources.strata or sources.sampling_weights):
+        return None
+    if frequencies is None and sources.weights:
+        frequencies = column_or_values(table, sources.weights)
+    units = pd.DataFrame({"copies": 1.0, "stratum": 0, "cluster": range(len(table))})
+    if frequencies is not None:
+        units["copies"] = pd.Series(frequencies).to_numpy(float, na_value=0)
+    labels: list[Any] = [None]
+    if sources.strata:
+        units["stratum"], labels = distinct(column_or_values(table, sources.strata))
+    if sources.cluster:
+        units["cluster"] = distinct(column_or_values(table, sources.cluster))[0]
+        units["copies"] = np.sign(units["copies"])
+    units = units.query("copies > 0 and stratum >= 0 and cluster >= 0").drop_duplicates()
+    return dict(zip(labels, np.bincount(units["stratum"], units["copies"], len(labels)).tolist()))
+
+
 def _survey_design(
-    frame: pd.DataFrame, sources: Sources, rows: Rows
+    frame: pd.DataFrame, sources: Sources, rows: Rows, drawn: Drawn | None
 ) -> tuple[Survey, list[Warning]]:
     """A row with sampling weight 0 was still drawn. One with frequency 0 does not exist."""
     cluster, strata, sampled = sources.cluster, sources.strata, sources.sampling_weights
@@ -98,6 +121,11 @@ def _survey_design(
     if not (cluster or sampled):
         copies, weight = weight, copies
     size = np.bincount(of_unit, copies)
+    if drawn:  # each stratum's clusters that have no complete row, as one more unit with no score
+        places = [0] if names is None else places_among(list(drawn), names.to_series())
+        whole = np.maximum(size, np.array([*drawn.values(), 0])[places])
+        copies, of_unit = np.append(copies, whole - size), np.append(of_unit, range(len(size)))
+        size = whole
     if size.min() <= 1:
         where = "The data" if names is None else f"Stratum {listing(names[size <= 1])}"
         advice = "Give a finer cluster=" if names is None else "Merge it with a similar stratum"

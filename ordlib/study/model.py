@@ -11,7 +11,7 @@ from ordlib._common import Array
 from ordlib.fitting import LinearFit, Rows
 from ordlib.inputs import features
 from ordlib.models.edges import Edges
-from ordlib.models.estimates import Fingerprint, correlations
+from ordlib.models.estimates import Fingerprint, correlations, offset_moments
 from ordlib.models.likelihoods import CumulativeLink
 from ordlib.models.linear import LinearModel, estimates_of
 from ordlib.models.summary import Summary
@@ -31,7 +31,7 @@ from ordlib.study.frames import (
     select,
     without_missing,
 )
-from ordlib.study.groups import Grouped, grouped, places_of_groups
+from ordlib.study.groups import Drawn, Grouped, clusters_drawn, grouped, places_of_groups
 from ordlib.study.layout import FormulaLayout, PlainLayout
 from ordlib.study.result import Clusters, Random, Result
 from ordlib.study.specification import Specification
@@ -135,21 +135,28 @@ class FormulaModel(CumulativeLink):
     def _fit(self, X: Any, y: Any, sample_weight: Any, offset: Any = None) -> list[Warning]:
         frame = as_frame(X)
         spec = Specification.read(self.get_params(deep=False), list(frame))
-        return self._fit_to(spec, Observations(frame, y, sample_weight), offset, dropped="")
+        return self._fit_to(spec, Observations(frame, y, sample_weight), offset)
 
     def _fit_complete_rows(self, spec: Specification, table: pd.DataFrame, weights: Any) -> Self:
         sources = spec.sources
         needed = [sources.outcome, *spec.variables(table), *sources.of_survey]
         needed += [*filter(None, [sources.weights]), *sources.of_groups]
         rows, dropped = without_missing(table, select(table, needed), None, weights)
-        return self._fit_safely(lambda: self._fit_to(spec, rows, None, dropped))
+        drawn = clusters_drawn(table, sources, weights) if dropped else None
+        return self._fit_safely(lambda: self._fit_to(spec, rows, None, dropped, drawn))
 
     def _fit_to(
-        self, spec: Specification, rows: Observations, offset: Any, dropped: str
+        self,
+        spec: Specification,
+        rows: Observations,
+        offset: Any,
+        dropped: str = "",
+        drawn: Drawn | None = None,
     ) -> list[Warning]:
         frame = rows.X
         y, weight = spec.sources.outcome_in(frame, rows.y), _weights(spec, frame, rows.weights)
         doubts = pitfalls.check_operators(spec.formula)
+        doubts += pitfalls.check_offsets(spec.formula, spec.terms)
 
         roles, design, misread = Roles.learn(
             spec.terms, spec.nominal, spec.scale, self._predictors(spec, frame), bool(spec.alpha)
@@ -168,7 +175,9 @@ class FormulaModel(CumulativeLink):
             doubts += trouble.of_frequencies(data.rows.weight)
 
         study = Study(data.rows, spec.link, layout.predictor, data.stopping, spec.alpha, data.fixed)
-        groups = grouped(study._replace(n_nodes=spec.n_nodes), frame, spec.sources, spec.robust)
+        groups = grouped(
+            study._replace(n_nodes=spec.n_nodes), frame, spec.sources, spec.robust, drawn
+        )
         fit, random = groups.study.fit()
 
         if fit.dependencies:
@@ -184,7 +193,7 @@ class FormulaModel(CumulativeLink):
         self._result_ = Result(
             self._estimates_,
             layout,
-            survey and Clusters(survey.copies.sum(), survey.stratum.max() + 1),
+            survey and Clusters(survey.copies.sum(), survey.stratum.max() + 1, drawn),
             random and self._keep_intercepts(random, groups),
         )
         return doubts
@@ -273,4 +282,5 @@ def _fingerprint(fit: LinearFit, study: Study, names: list[str]) -> Fingerprint:
         study.loglik(point) if study.groups else fit.loglik(study.alpha),
         dict(zip(names, correlations(study.rows))) if fit.covariance else {},
         study.signatures(),
+        offset_moments(study.rows),
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -20,6 +20,7 @@ class Clusters(NamedTuple):
 
     n_clusters: float
     n_strata: int
+    drawn: dict[Any, float] | None = None  # by stratum, if a survey had incomplete rows
 
 
 class Random(NamedTuple):

@@ -62,7 +62,8 @@ def training_rows(fit: Result, X: Any, y: Any, sample_weight: Any) -> Study:
             "These are not the observations that the model was fitted to. Give the same rows, "
             "with X and y in one order, and the same sample_weight."
         )
-    study = grouped(study, frame, layout.sources, robust=bool(fit.survey)).study
+    drawn = fit.survey.drawn if fit.survey else None
+    study = grouped(study, frame, layout.sources, bool(fit.survey), drawn).study
     if known.regrouped(study.signatures()):
         raise ValueError("These rows are not grouped as they were in the fit. Give the same table.")
     return study._replace(n_nodes=fit.random.n_nodes) if fit.random else study

@@ -38,6 +38,7 @@ def likelihood_ratio_test(smaller: Any, larger: Any) -> LikelihoodRatio:
     if small.link.name != large.link.name:
         raise ValueError("Fits with different links are not nested. Compare their AIC instead.")
     _check_same_data(small, large)
+    _check_offsets(small, large)
     added = _added_variances(small, large)
     statistic, df = (
         2 * (large.estimates.loglik - small.estimates.loglik),
@@ -73,6 +74,23 @@ def _check_same_data(small: Result, large: Result) -> None:
         raise ValueError(
             f"The fits have different outcomes{names}, or different values in columns of one name. "
             "Fit both to the same table and outcome."
+        )
+
+
+def _check_offsets(small: Result, large: Result) -> None:
+    """They may differ only where the larger fit has a coefficient for what they read."""
+    ours, theirs = (
+        np.divide(fit.estimates.fingerprint.offset, fit.predictor.scale) for fit in (small, large)
+    )
+    if not (ours.size and theirs.size) or np.allclose(ours, theirs, 0, 1e-5 * ours[0] + 1e-12):
+        return
+    terms = small.layout.terms + large.layout.terms
+    read = {name for term in terms if term.role == "offset" for name in term.variables}
+    free = {name for term in large.layout.terms if term.role != "offset" for name in term.variables}
+    if small.estimates.offset_given or large.estimates.offset_given or not read <= free:
+        raise ValueError(
+            "The fits are not nested: their offsets differ, in value or in units of σ. Give both "
+            "the same offset and scale, or compare their AIC instead."
         )
 
 
