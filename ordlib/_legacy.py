@@ -1,4 +1,4 @@
-"""What earlier releases named or stored differently. No other file knows of that."""
+"""What earlier releases named, stored or read differently. No other file knows of that."""
 
 import inspect
 import sys
@@ -29,6 +29,7 @@ _MOVED = {
 SUMMARY_DEFAULTS = {"null_test": None, "_labels": None}  # format 1 has neither
 # The private fitted attributes that are stored as they always were.
 _KEPT = {"_as_fitted_", "_aliased_", "_counts_", "_fitted_levels_", "_root_", "_factor_"}
+_UTF16_SAMPLE = 400  # bytes
 _UNKNOWN_FLAT = (
     "Some coefficients are not identified, and this stored model does not record how. Refit it, to "
     "get answers for whatever is identified."
@@ -55,6 +56,14 @@ def install() -> None:
     sys.meta_path.append(_MovedModules())
     for package in ("ordlib.inputs", "ordlib.models"):
         vars(import_module(package))["__getattr__"] = _lazy.names(package, moved_from(package))[0]
+
+
+def unmarked_utf16(raw: bytes) -> list[str]:
+    """UTF-16 in the byte order that the NULs of its ASCII characters show, if there are enough."""
+    start = raw[:_UTF16_SAMPLE]
+    if start.count(0) <= len(start) / 4:
+        return []
+    return ["utf-16-le" if start[1::2].count(0) > start[::2].count(0) else "utf-16-be"]
 
 
 def upgraded(kind: type, state: dict[str, Any]) -> dict[str, Any]:

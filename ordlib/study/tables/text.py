@@ -9,6 +9,8 @@ from typing import Any
 
 import charset_normalizer
 
+from ordlib import _legacy
+
 _SAMPLE = 100_000  # characters that settle the delimiter
 _FOREIGN = {
     "JSON": rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*\[\s*\[[^\]]*\]\s*,\s*\[',
@@ -27,8 +29,8 @@ def decode(raw: bytes, encoding: str | None, notes: list[str]) -> str:
     """The text, or an error that names what else the file is."""
     if encoding is None and raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encoding = "utf-32" if raw.startswith(codecs.BOM_UTF32_LE) else "utf-16"
-    elif encoding is None and raw[:400].count(0) > len(raw[:400]) / 4:
-        encoding = "utf-16-le" if raw[1:400:2].count(0) > raw[:400:2].count(0) else "utf-16-be"
+    elif encoding is None:
+        encoding = next(iter(_legacy.unmarked_utf16(raw)), None)
     try:
         text: str | None = raw.decode("utf-8" if encoding is None else encoding)
     except (LookupError, TypeError):
