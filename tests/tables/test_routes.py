@@ -1,6 +1,7 @@
 """What is saved comes back, and pandas' splitting changes nothing but the time."""
 
 import warnings
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from ordlib import OrdlibWarning
 from ordlib.study.tables import quick
 
 RNG = np.random.default_rng(0)
@@ -109,5 +111,7 @@ def test_round_trip(read, columns, copies, sep, decimal, encoding):
     table = pd.DataFrame({f"q{j}": cells * copies for j, cells in enumerate(columns)})
     table.insert(0, "id", table.index + 1)
     text = table.to_csv(sep=sep, decimal=decimal, index=False)
-    found = read(text.encode(encoding), decimal=decimal)
+    guessed = encoding == "cp1252" and not text.isascii()
+    with pytest.warns(OrdlibWarning, match="1252") if guessed else nullcontext():
+        found = read(text.encode(encoding), decimal=decimal)
     pd.testing.assert_frame_equal(found, table, check_exact=True)

@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -32,7 +34,8 @@ def test_every_way_of_saving_gives_the_same_fit(read, encoding, sep, decimal, mi
     if missing:
         rows = text.replace(sep + "K", sep + "  K").replace("\n", " \r\n\r\n")
         text = f"Pain survey, wave 2{sep * 3}\r\nYear{sep}2026\r\n{sep * 3}\r\n{rows}"
-    table = read(text.encode(encoding))
+    with pytest.warns(OrdlibWarning, match="1252") if encoding == "cp1252" else nullcontext():
+        table = read(text.encode(encoding))
     pd.testing.assert_frame_equal(table, SURVEY, check_dtype=False)
     assert_allclose(coefficients(table), coefficients(SURVEY))
 
@@ -78,8 +81,6 @@ def test_workbooks(tmp_path):
         ("a,b\n0-99,1\n100-,2", {}, ["0-99", "100-"]),
         ("a,b\n100-,1\n200-,2\n300-,3", {}, ["100-", "200-", "300-"]),
         ("a,b\n(1),1\n(2),2\n(3),3", {}, ["(1)", "(2)", "(3)"]),
-        ("rating,a\n1,£10.50\n2,£3.20".encode("cp1252"), {}, [10.5, 3.2]),
-        ("a,b\n£1–£5,1\n20°,2".encode("cp1252"), {}, ["£1–£5", "20°"]),
         ('a,b\n"45,000","1,2"\n"9,500",3', {"decimal": ","}, [45, 9.5]),
         ('a,b\n"one\ntwo",1\nx,2', {}, ["one two", "x"]),
         ("a,b\n9007199254740993,1\n,2", {}, ["9007199254740993", NONE]),
@@ -108,7 +109,6 @@ def test_cells(read, content, options, values):
         ('\ufeff<html lang="en"><table><tr><td>1', "is HTML"),
         ('<?xml version="1.0"?>\n<Workbook>', "XML"),
         (b"%PDF-1.7\n\xe2\xe3", "a PDF"),
-        ("город,b\nМосква,1\nКазань,2".encode("cp1251"), "encoding="),
         ("a,b\n", "no table"),
         ("name,town\nAnn\0,Rome", "NUL bytes"),
         ("1,x\n3,y\n4,z", "column names"),
@@ -135,6 +135,7 @@ def test_refusals(read, content, cause):
         ("a,b\n50,1\n100-,2", "'100-' was read as negative"),
         ("a,b\n(0.12),1\n(0.3),2", "read as negative"),
         ("a,b,c\n1,2,3\n4,5\n6,7,8", "Line 3 has too few cells"),
+        ("город,b\nМосква,1\nКазань,2".encode("cp1251"), "encoding="),
         ("a,b\nBiałystok,1\nx,2".encode("cp1250"), "encoding="),
         ("a,b\nKöln,1\n".encode() + "Málaga,2".encode("cp1252"), "encoding="),
         ("a,b\nTotal,6\nx,2\ny,4", "Line 2 may be a total"),

@@ -36,7 +36,7 @@ def read_table(
         header: The line of column names, counted from 1, or several lines to join.
         missing: More answers that mean none, such as "Don't know" or -99.
         decimal: "." or ",", for a file whose numbers could be read either way.
-        encoding: The text encoding, if it is not UTF-8, UTF-16 or Windows-1252.
+        encoding: The encoding of text that is not Unicode. By default Windows-1252, and a warning.
         sheet: Which sheet of a workbook to read. By default, the largest visible one.
     """
     lines = None if header is None else _listed(header, Integral, "header", "a line number")
@@ -54,7 +54,7 @@ def read_table(
         if raw.startswith(formats.ZIP):
             rows = formats.workbook_rows(raw, sheet, notes)
         else:
-            content, delimiter = text.delimited(text.decode(raw, encoding, notes))
+            content, delimiter = text.delimited(text.content(raw, encoding, notes))
             can_hurry = decimal != "," and max(lines or [1]) < SAMPLE
             hurried = quick.split(content, delimiter) if can_hurry else None
             rows, whole = hurried or (text.rows(content, delimiter, notes), None)
