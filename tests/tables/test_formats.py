@@ -162,3 +162,19 @@ def test_a_scale_labelled_at_its_ends_and_middle_keeps_its_order(tmp_path):
     with pytest.warns(OrdlibWarning, match="no label for 2, 4"):
         found = read_table(tmp_path / "t.dta")["y"]
     assert found.cat.categories.tolist() == ["low", "2", "mid", "4", "high"]
+
+
+def test_a_workbooks_escapes_are_undone(read):
+    cells = ["very good", "very_x000D_\ngood", "very good_x000d_", "pos_x1000_"]
+    table = read(workbook(data=[["id", "a_x000D_"], *enumerate(cells)]))
+    assert table["a"].tolist() == ["very good"] * 3 + ["pos_x1000_"]
+
+
+@pytest.mark.parametrize(
+    "error", ["#SPILL!", "#CALC!", "#GETTING_DATA", "#WERT!", "#¿NOMBRE?", "#ЗНАЧ!", "Err:502"]
+)
+def test_spreadsheet_errors_are_missing(read, error):
+    rows = [["a", "b"], [1, "#1"], [error, "#yes!"], [3, error], [4, "#TOP"]]
+    for saved in (workbook(data=rows), "\n".join(f"{a},{b}" for a, b in rows)):
+        found = read(saved).fillna({"a": 0, "b": ""}).to_dict("list")
+        assert found == {"a": [1, 0, 3, 4], "b": ["#1", "#yes!", "", "#TOP"]}

@@ -167,3 +167,22 @@ def test_the_size_limit(tmp_path):
         file.truncate(tables.MAX_BYTES + 1)
     with pytest.raises(ValueError, match="limit of 100 MB"):
         read_table(tmp_path / "big.csv")
+
+
+@pytest.mark.parametrize("rows", [2, 300])
+def test_spaces_go_only_after_a_closing_quote(read, rows):
+    assert read("a,b\n" + '"said ""no"" , twice",1\n' * rows)["a"][0] == 'said "no" , twice'
+    assert read("a,b\n" + '" , ""x"" ,y"  , "z" \n' * rows).loc[0].tolist() == [', "x" ,y', "z"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [
+        ("{}", "line 2 is past the limit of 131,072 characters"),
+        ('"{}"', "line 2 is past the limit of 131,072 characters"),
+        ('"{}', "quotation marks"),
+    ],
+)
+def test_a_long_cell_is_told_from_an_open_quote(read, cell, cause):
+    with pytest.raises(ValueError, match=cause):
+        read(f"a,b\n1,{cell.format('x' * 140_000)}\n2,y")

@@ -12,7 +12,8 @@ from ordlib.study._common import mostly_numbers
 
 _MISSING = {"", "na", "n/a", "n.a.", "n.a", "nan", "null", "missing", "<na>", "\\n", ".", "?"}
 _MISSING |= {"#n/a", "#na", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}
-_LONGEST = max(map(len, _MISSING))
+# Spreadsheets keep adding errors, and translate them: #SPILL!, #WERT!, #¡VALOR!, #NV, Err:502.
+_ERROR = re.compile(r"#[¡¿]?[^\W\da-z][^\sa-z#!?]+[!?]|#(NV|\w/\w|GETTING_DATA)|Err:[57]\d\d")
 _DASHES = {"-", "--", "–", "—"}  # missing too, unless the column is a scale with pluses
 _PLUSES = re.compile(r"\d?\++|\+/?-|±")
 _NUMBER = (
@@ -56,7 +57,11 @@ def is_number(cell: Any) -> bool:
 
 
 def is_blank(cell: Any) -> bool:
-    return str(cell).lower() in _MISSING or cell in _DASHES
+    return _means_missing(str(cell)) or cell in _DASHES
+
+
+def _means_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING or bool(_ERROR.fullmatch(cell))
 
 
 def is_among(column: pd.Series, answers: list[Any]) -> pd.Series:
@@ -107,7 +112,7 @@ def _texts(column: pd.Series) -> list[str]:
 
 def without_missing(column: pd.Series) -> pd.Series:
     texts = _texts(column)
-    blanks = {cell for cell in texts if len(cell) <= _LONGEST and cell.lower() in _MISSING}
+    blanks = set(filter(_means_missing, texts))
     if dashes := _DASHES.intersection(texts):
         graded = any(map(_PLUSES.fullmatch, texts)) and not any(map(is_number, texts))
         blanks |= set() if graded or {"+", "++"} & set(texts) else dashes

@@ -18,6 +18,8 @@ from ordlib._common import listing
 MAX_BYTES = 100_000_000
 ZIP = b"PK\x03\x04"
 _STREAMS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
+# A workbook escapes control characters and "_". Any other such text, as in pos_x1000_, is literal.
+_ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f]|005[Ff])_")
 
 
 def check_size(size: int) -> None:
@@ -91,4 +93,8 @@ def workbook_rows(raw: bytes, sheet: str | None, notes: list[str]) -> list[list[
             "Open the workbook in a spreadsheet program and save it."
         )
     rows = sheets[sheet].fillna("").to_numpy().tolist()
-    return [[cell if type(cell) in (int, float) else str(cell) for cell in row] for row in rows]
+    return [[cell if type(cell) in (int, float) else _text(cell) for cell in row] for row in rows]
+
+
+def _text(cell: Any) -> str:
+    return _ESCAPE.sub(lambda found: chr(int(found[1], 16)), str(cell))

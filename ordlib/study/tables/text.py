@@ -11,6 +11,7 @@ from bs4 import UnicodeDammit
 from ordlib import _legacy
 
 _SAMPLE = 100_000  # characters that stand for the whole text
+_QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'  # a cell in quotation marks, which doubles those within
 _FOREIGN = {
     "JSON": rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*\[\s*\[[^\]]*\]\s*,\s*\[',
     "HTML or XML": rb"(?i)\s*(<(!doctype|!--|\?xml|html|head|meta|style|table|div)|mime-version:)",
@@ -95,12 +96,18 @@ def delimited(text: str) -> tuple[str, str]:
 
 def rows(text: str, delimiter: str, notes: list[str]) -> list[list[str]]:
     """The cells of each line."""
-    # Spaces after a closing quote are harmless, but the strict reader would reject them.
-    mended = re.sub(rf'" +(?=[{re.escape(delimiter)}\r\n]|$)', '"', text)
-    stream = reader(mended, delimiter, strict=True)
+    if '" ' in text:  # spaces after a closing quote are harmless, but a strict reader rejects them
+        edge = rf"{re.escape(delimiter)}\r\n"
+        text = re.sub(rf"((?<![^{edge}]) *+{_QUOTED})(?: +(?![^{edge}]))?", r"\1", text)
+    stream = reader(text, delimiter, strict=True)
     try:
         found = list(stream)
     except csv.Error as error:
+        if "field limit" in str(error) and text.count('"') % 2 == 0:  # no quote is left open
+            raise ValueError(
+                f"A cell on line {stream.line_num} is past the limit of "
+                f"{csv.field_size_limit():,} characters. Shorten it, or use pandas."
+            ) from None
         raise ValueError(f"Mend the quotation marks by line {stream.line_num}: {error}.") from None
     for number, row in enumerate(found if stream.line_num > len(found) else [], 1):
         lines = [line for line in delimiter.join(row).split("\n") if line]
