@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from ordlib._common import listing
 from ordlib.study._common import mostly_numbers
@@ -26,6 +27,9 @@ _UNIT = re.compile(r" ?[$€£¥%] ?")
 _ACCOUNTANTS_MINUS = re.compile(r"\(([$€£¥]?\d[\d.,]*)\)|(\d*[.,]\d[\d.,]*|\d{3,})-")
 _CHOICES = re.compile(r"[^,]*|[1-9]\d?,[1-9]\d?")  # "1,2" may be two ticked boxes
 _CODE = re.compile(r"[-+]?\d{1,15}(\.(?!\d{3}$)\d+)?")  # a number under either decimal mark
+_WHOLE = re.compile(r"[-+]?\d{1,99}")
+_POINTED = re.compile(r"[-+]?\d+\.\d+")  # a code too, where the cells are stored as numbers
+_WORKBOOK_ROUNDING = 1e-14  # it keeps 15 digits
 _EXACT = 2**53  # floats skip whole numbers beyond this
 
 
@@ -66,15 +70,32 @@ def _means_missing(cell: str) -> bool:
 
 def is_among(column: pd.Series, answers: list[Any]) -> pd.Series:
     """Which cells are one of the answers, whatever their case, and as text or as numbers."""
-    keys = set(map(_key, answers))
-    if column.dtype.kind in "iuf":
-        return column.isin([key for key in keys if not isinstance(key, str)])
+    keys = set(map(key, answers))
+    if column.dtype.kind in "iuf" or infer_dtype(column) == "decimal":
+        codes = [k for k in keys if not isinstance(k, str) or _POINTED.fullmatch(k)]
+        values = column.fillna(0).to_numpy(float if column.dtype.kind == "O" else None)
+        return column.notna() & np.any([_equals(values, code) for code in codes], axis=0)
     texts = column.astype(str)
-    return texts.isin([text for text in texts.dropna().unique() if _key(text) in keys])
+    return texts.isin([text for text in texts.dropna().unique() if key(text) in keys])
 
 
-def _key(answer: Any) -> Any:
+def _equals(values: np.ndarray, code: Any) -> np.ndarray:
+    """Compare in the type of the cells, which NumPy does for a number of Python's own."""
+    if values.dtype.kind != "f":
+        return values == (code if isinstance(code, int) else float(code))
+    with np.errstate(over="ignore"):  # a code may be too large for the type
+        number, single = float(code), np.float32(code)
+        found = values == number
+    if float(str(single)) == number != float(single):  # 99.9 that was once a float32 is 99.9000015
+        found |= np.isclose(values, single, rtol=_WORKBOOK_ROUNDING, atol=0)
+    return found
+
+
+def key(answer: Any) -> int | float | str:
+    """What is left of an answer without its spelling."""
     text = tidy(str(answer)).lower().replace("’", "'")
+    if _WHOLE.fullmatch(text):
+        return int(text)
     return float(text) if not isinstance(answer, str) or _CODE.fullmatch(text) else text
 
 
@@ -86,13 +107,14 @@ def typed(
     for name, column in given.items():
         column = column[~is_among(column, missing)] if missing else column
         given[name], marks[name] = _readings(column, decimal, notes)
+    codes = [k for k in map(key, missing) if not isinstance(k, str)]  # "1.000" may not be 1
     mark, doubtful = (decimal, "") if decimal else _settle_mark(given, marks, commas, notes)
     for name, column in given.items():
         if len(marks[name]) == 2:
             _refuse_ambiguous(column, doubtful)
         if marks[name]:
             values = _numbers(column, mark if mark in marks[name] else marks[name])
-            given[name] = values[~is_among(values, missing)] if missing else values
+            given[name] = values[~is_among(values, codes)] if codes else values
         else:
             given[name] = _text(column, notes)
     return pd.DataFrame({name: _with_gaps(given[name], table.index) for name in table})
@@ -213,6 +235,11 @@ def _with_gaps(values: pd.Series, index: pd.Index) -> pd.Series:
     """The answers back among the missing cells, in a type that can hold both."""
     if len(values) < len(index) and values.dtype == bool:
         values = values.astype("boolean")
-    elif len(values) < len(index) and values.dtype.kind in "iu" and values.abs().max() > _EXACT:
+    elif len(values) < len(index) and values.dtype.kind in "iu" and is_long(values):
         values = values.map(str)
     return values.reindex(index)
+
+
+def is_long(column: pd.Series) -> bool:
+    """Whether it has numbers that floats cannot tell from the next whole one."""
+    return bool((column.astype(float).abs() >= _EXACT).any())

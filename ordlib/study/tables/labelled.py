@@ -6,38 +6,55 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import infer_dtype
+from pandas.io.stata import StataReader
 
 from ordlib._common import listing
-from ordlib.study.tables.cells import is_among
+from ordlib.study.tables import cells, text
 from ordlib.study.tables.formats import check_size, reading
 
 _STATA_MISSING = 2_147_483_621  # labels from this code up belong to ".", ".a" and so on
 _CELL_BYTES = 8
+_UNICODE_STATA = re.compile(rb"<stata_dta><header><release>(?!117)")
+_UNICODE_SPSS = b"\x05\0\0\0UTF-8"  # the record that names the encoding, after its length
+_BYTES = "iso-8859-1"  # one character a byte, so the bytes can be had back
 
 Labelled = tuple[pd.DataFrame, dict[str, dict[Any, str]]]  # codes, and each column's labels
-Reader = Callable[[bytes, str | None], Labelled]
+Reader = Callable[[bytes, str | None, list[str]], Labelled]
 
 
-def _stata(raw: bytes, encoding: str | None) -> Labelled:
-    with reading("Stata file"), pd.read_stata(io.BytesIO(raw), iterator=True) as file:
-        table = file.read(convert_categoricals=False, preserve_dtypes=False)
+class _UndecodedStata(StataReader):
+    """pandas takes no encoding, and reads whatever is not UTF-8 as Latin-1."""
+
+    def _set_encoding(self) -> None:
+        self._encoding = _BYTES
+
+
+def _stata(raw: bytes, encoding: str | None, notes: list[str]) -> Labelled:
+    with reading("Stata file"), _UndecodedStata(io.BytesIO(raw)) as file:
+        table = file.read(convert_categoricals=False)
         sets = file.value_labels()
     # pandas has no public record of which set a column uses. If this one goes, it goes loudly.
     sets = {name: sets.get(key, {}) for name, key in zip(table, file._lbllist)}
-    return table, {n: {int(c): v for c, v in sets[n].items() if c < _STATA_MISSING} for n in sets}
+    labels = {n: {int(c): v for c, v in sets[n].items() if c < _STATA_MISSING} for n in sets}
+    return _decoded(table, labels, bool(_UNICODE_STATA.match(raw)), encoding, notes)
 
 
-def _spss(raw: bytes, encoding: str | None) -> Labelled:
+def _spss(raw: bytes, encoding: str | None, notes: list[str]) -> Labelled:
+    # pyreadstat knows other names of encodings than Python, so it gets none of the user's but this.
+    is_utf8 = str(encoding).lower() in ("utf-8", "utf8")
+    asked = None if encoding is None else "utf-8" if is_utf8 else _BYTES
     with TemporaryDirectory() as folder:
         file = Path(folder, "table.sav")  # older versions of pyreadstat read only from a path
         file.write_bytes(raw)
         with reading("SPSS file"):
-            read_sav = partial(import_module("pyreadstat").read_sav, str(file), encoding=encoding)
+            read_sav = partial(import_module("pyreadstat").read_sav, str(file), encoding=asked)
             _, about = read_sav(metadataonly=True, user_missing=True)
         check_size((about.number_rows or 0) * about.number_columns * _CELL_BYTES)
         with reading("SPSS file"):
@@ -46,19 +63,61 @@ def _spss(raw: bytes, encoding: str | None) -> Labelled:
     for name, spans in about.missing_ranges.items():  # codes that the file declares missing
         pairs = labels.get(name, {}).items()
         labels[name] = {c: v for c, v in pairs if not any(s["lo"] <= c <= s["hi"] for s in spans)}
+    if asked == _BYTES:
+        return _decoded(table, labels, _UNICODE_SPSS in raw, encoding, notes)
+    if not (taken := about.file_encoding or "utf-8").lower().startswith("utf"):
+        text.note_encoding("\n".join(_accented(table, labels)), taken, notes)
     return table, labels
 
 
-def _parquet(raw: bytes, encoding: str | None) -> Labelled:
+def _accented(table: pd.DataFrame, labels: dict[str, dict[Any, str]]) -> list[str]:
+    """The distinct names, labels, codes and cells that are not ASCII."""
+    columns = (column.unique().tolist() for _, column in table.items() if column.dtype.kind == "O")
+    every = chain(table, *labels.values(), *map(dict.values, labels.values()), *columns)
+    return [item for item in dict.fromkeys(every) if isinstance(item, str) and not item.isascii()]
+
+
+def _decoded(
+    table: pd.DataFrame,
+    labels: dict[str, dict[Any, str]],
+    is_unicode: bool,
+    encoding: str | None,
+    notes: list[str],
+) -> Labelled:
+    """Text in place of bytes. A file of Unicode may still hold words from an older one."""
+    stored = {item: item.encode(_BYTES) for item in _accented(table, labels)}
+    new = {item: raw.decode(errors="replace") for item, raw in stored.items() if is_unicode}
+    if old := {item: raw for item, raw in stored.items() if new.get(item, "").encode() != raw}:
+        _, taken = text.decoded(b"\n".join(old.values()), encoding, notes)
+        new |= {item: raw.decode(taken) for item, raw in old.items()}
+    for name, column in table.items():
+        if new and column.dtype.kind == "O":
+            table[name] = column.map(lambda cell: new.get(cell, cell))
+    return table.rename(columns=new), {
+        new.get(name, name): {new.get(c, c): new.get(v, v) for c, v in pairs.items()}
+        for name, pairs in labels.items()
+    }
+
+
+def _parquet(raw: bytes, encoding: str | None, notes: list[str]) -> Labelled:
     with reading("Parquet file"):
-        from pyarrow.parquet import read_metadata
+        from pyarrow import types
+        from pyarrow.parquet import read_metadata, read_table
 
         about = read_metadata(io.BytesIO(raw))
     check_size(about.num_rows * about.num_columns * _CELL_BYTES)
     check_size(sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups)))
     with reading("Parquet file"):
         table = pd.read_parquet(io.BytesIO(raw))
-    return table.reset_index([n for n in table.index.names if n and n not in table]), {}
+    table = table.reset_index([n for n in table.index.names if n and n not in table])
+    for name, column in table.items():  # integers with a null come as floats, unless from pandas
+        if column.dtype == float and name in about.schema.names and cells.is_long(column):
+            stored = read_table(io.BytesIO(raw), columns=[name])[name]
+            if types.is_integer(stored.type):
+                table[name] = pd.array(
+                    stored.to_pylist(), "Int64" if types.is_int64(stored.type) else "UInt64"
+                )
+    return table.reset_index(drop=True), {}
 
 
 _READERS = {
@@ -76,26 +135,68 @@ def read(
     reader: Reader, raw: bytes, encoding: str | None, missing: list[Any], notes: list[str]
 ) -> pd.DataFrame:
     """The table without the missing answers, and with value labels as ordered categories."""
-    table, labels = reader(raw, encoding)
-    missing = missing if reader is _parquet else ["", *missing]  # Stata and SPSS have no null text
+    table, labels = reader(raw, encoding, notes)
     for name, column in table.items():
         if isinstance(column.dtype, pd.CategoricalDtype):
-            levels = column.cat.categories.to_series()
-            table[name] = column.cat.remove_categories(levels[is_among(levels, missing)])
-        elif missing:
-            column = column.mask(is_among(column, missing))
-            table[name] = _with_labels(column, labels.get(name, {}), missing, notes)
-    return table
+            table[name] = _categories(column, missing)
+        elif labels.get(name):
+            table[name] = _with_labels(column, labels[name], missing, notes)
+        else:
+            table[name] = _answers(column, missing)
+    return _widened(table) if reader is _stata else table
+
+
+def _widened(table: pd.DataFrame) -> pd.DataFrame:
+    """Stata's types are the smallest that fit, so arithmetic would overflow them."""
+    wide = {"i": "int64", "f": "float64"}
+    return table.astype({n: wide[t.kind] for n, t in table.dtypes.items() if t.kind in wide})
+
+
+def _tidied(column: pd.Series) -> pd.Series:
+    if infer_dtype(column) != "string":
+        return column
+    return cells.tidied(column.dropna().astype(object)).reindex(column.index).astype(column.dtype)
+
+
+def _answers(column: pd.Series, missing: list[Any]) -> pd.Series:
+    """The cells as a text file would give them, but in their own type."""
+    column = _tidied(column)
+    if infer_dtype(column) == "string":
+        column = column.mask(cells.without_missing(column.astype(object)).isna())
+    if not missing or not (absent := cells.is_among(column, missing)).any():
+        return column
+    if column.dtype.kind == "b" or (column.dtype.kind in "iu" and cells.is_long(column)):
+        column = column.convert_dtypes()  # to a type that has room for a gap
+    return column.mask(absent)
+
+
+def _categories(column: pd.Series, missing: list[Any]) -> pd.Series:
+    """Levels that differ only in spaces become one."""
+    levels = _levels(pd.Series(column.cat.categories), missing)
+    places, distinct = pd.factorize(levels)
+    codes = pd.Series(places, levels.index).reindex(column.cat.codes, fill_value=-1)
+    return pd.Series(pd.Categorical.from_codes(codes, distinct, column.cat.ordered))
+
+
+def _levels(names: pd.Series, missing: list[Any]) -> pd.Series:
+    """Those of the names, in their order, that are answers."""
+    names = _tidied(names)
+    kept = _answers(names, missing).notna()
+    # In "low", "-", "high", the mark stands for a step of the scale.
+    steps = kept.cummax() & kept[::-1].cummax() & names.astype(str).str.fullmatch(r"\W+")
+    return names[kept | (steps & ~cells.is_among(names, missing))]
 
 
 def _with_labels(
     column: pd.Series, labels: dict[Any, str], missing: list[Any], notes: list[str]
 ) -> pd.Series:
-    if not labels:
-        return column
-    names = pd.Series(labels)
-    absent = is_among(names, missing) | is_among(names.index.to_series(), missing)
-    column, names = column.mask(column.isin(names.index[absent])), names[~absent]
+    labels = {cells.tidy(c) if isinstance(c, str) else c: v for c, v in labels.items()}
+    given = pd.Series(labels).loc[sorted(labels, key=_rank)]
+    names = _levels(given, missing)
+    names = names[~cells.is_among(names.index.to_series(), ["", *missing])]
+    column = _tidied(column)  # a label decides for its code, as where "NA" is North America
+    answered = _answers(column, missing).notna() & ~column.isin(given.index)
+    column = column.where(answered | column.isin(names.index))
     seen = set(column.dropna())
     bare, named = sorted(seen - set(names.index)), names[names.index.isin(seen)].to_dict()
     if len(named) <= len(bare):
@@ -110,8 +211,19 @@ def _with_labels(
             f"Column {column.name!r} has no label for {listing(bare)}, so the code is the level. "
             "If it is not an answer, list it in missing=."
         )
-    codes = {code: str(code).removesuffix(".0") for code in sorted({*bare, *names.index})}
-    levels = [names.get(code, text) for code, text in codes.items()]
+    codes = {c: str(c).removesuffix(".0") for c in sorted({*bare, *names.index}, key=_rank)}
+    levels = [names.get(code, spelt) for code, spelt in codes.items()]
+    if len(codes) > 2 and any(isinstance(cells.key(code), str) for code in codes):
+        notes.append(
+            f"Column {column.name!r} has text for codes, which gave the order {listing(levels)}. "
+            "If it is a scale in another order, give that as classes=."
+        )
     uses = Counter(levels)
     distinct = [f"{v} ({c})" if uses[v] > 1 else v for c, v in zip(codes.values(), levels)]
     return column.astype(pd.CategoricalDtype(list(codes), True)).cat.rename_categories(distinct)
+
+
+def _rank(code: Any) -> tuple[bool, Any, str]:
+    """Numbers first and by size, even if they are stored as text."""
+    value = cells.key(code)
+    return isinstance(value, str), value, str(code)
