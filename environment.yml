@@ -4,7 +4,7 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.12
-  - beautifulsoup4>=4.10
+  - beautifulsoup4>=4.13
   - formulaic>=1.2,<1.3
   - narwhals>=2.0
   - numpy>=2.0

@@ -206,7 +206,9 @@ def _refuse_ambiguous(column: pd.Series, doubtful: str) -> None:
 
 def _numbers(column: pd.Series, mark: str) -> pd.Series:
     found = {cell: _number(cell, mark) for cell in _texts(column)}
-    return pd.to_numeric(_replaced(column, found))
+    values = _replaced(column, found)
+    # pandas 2 would turn integers past 64 bits into floats.
+    return values.infer_objects() if infer_dtype(values) == "integer" else pd.to_numeric(values)
 
 
 def _number(cell: str, mark: str) -> float:

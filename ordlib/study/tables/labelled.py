@@ -19,7 +19,8 @@ from ordlib.study.tables.formats import check_size, reading
 _STATA_MISSING = 2_147_483_621  # labels from this code up belong to ".", ".a" and so on
 _CELL_BYTES = 8
 _UNICODE_STATA = re.compile(rb"<stata_dta><header><release>(?!117)")
-_UNICODE_SPSS = b"\x05\0\0\0UTF-8"  # the record that names the encoding, after its length
+# The record of type 7, subtype 3, holds 8 integers of 4 bytes. The last is 65001 for UTF-8.
+_UNICODE_SPSS = re.compile(rb"(?s)\x07\0{3}\x03\0{3}\x04\0{3}\x08\0{3}.{28}\xe9\xfd")
 _BYTES = "iso-8859-1"  # one character a byte, so the bytes can be had back
 
 Labelled = tuple[pd.DataFrame, dict[str, dict[Any, str]]]  # codes, and each column's labels
@@ -61,7 +62,7 @@ def _spss(raw: bytes, encoding: str | None, notes: list[str]) -> Labelled:
         pairs = labels.get(name, {}).items()
         labels[name] = {c: v for c, v in pairs if not any(s["lo"] <= c <= s["hi"] for s in spans)}
     if asked == _BYTES:
-        return _decoded(table, labels, _UNICODE_SPSS in raw, encoding, notes)
+        return _decoded(table, labels, bool(_UNICODE_SPSS.search(raw)), encoding, notes)
     if not (taken := about.file_encoding or "utf-8").lower().startswith("utf"):
         text.note_encoding("\n".join(_accented(table, labels)), taken, notes)
     return table, labels
