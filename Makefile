@@ -10,7 +10,7 @@ READY := .venv/.ready
 # Without bytecode every kernel starts slowly, and a forced backend changes the stored figures.
 unexport PYTHONDONTWRITEBYTECODE MPLBACKEND
 
-.PHONY: reproduce test lab lint pdf benchmark published
+.PHONY: reproduce test lab lint pdf benchmark calibration published
 
 reproduce: $(READY)  ## run every notebook from scratch, then build the site
 	@$(BIN)/python -m tools.reproduce
@@ -33,6 +33,9 @@ pdf: $(READY)
 benchmark: $(READY)
 	-$(BIN)/python -m pip install --quiet -c requirements.txt skordinal==0.2.0
 	$(BIN)/python -m benchmarks.speed
+
+calibration: $(READY)
+	$(BIN)/python -m benchmarks.calibration
 
 published: $(READY)
 	$(BIN)/python -m benchmarks.published

@@ -26,7 +26,6 @@ _MOVED = {
     "ordlib.plots.forests": "ordlib.study.plots.forests",
     "ordlib.tables": "ordlib.study.tables",
 }
-SUMMARY_DEFAULTS = {"null_test": None, "_labels": None}  # format 1 has neither
 # The private fitted attributes that are stored as they always were.
 _KEPT = {"_as_fitted_", "_aliased_", "_counts_", "_fitted_levels_", "_root_", "_factor_"}
 _UTF16_SAMPLE = 400  # bytes
@@ -64,6 +63,11 @@ def unmarked_utf16(raw: bytes) -> list[str]:
     if start.count(0) <= len(start) / 4:
         return []
     return ["utf-16-le" if start[1::2].count(0) > start[::2].count(0) else "utf-16-be"]
+
+
+def upgraded_summary(state: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 has no test against the null, and format 2 no doubt about it."""
+    return {"_null_test": state.pop("null_test", None), "_null_doubt": "", "_labels": None} | state
 
 
 def upgraded(kind: type, state: dict[str, Any]) -> dict[str, Any]:

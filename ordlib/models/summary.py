@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from html import escape
 from typing import Any, NamedTuple
 
@@ -11,8 +11,11 @@ import pandas as pd
 from scipy import special
 
 from ordlib import _legacy
+from ordlib._common import warn
+from ordlib.exceptions import OrdlibWarning
 from ordlib.models.edges import cut_names
 from ordlib.models.estimates import Estimates
+from ordlib.models.support import few_rows
 from ordlib.models.trouble import LOCAL
 from ordlib.models.wald import wald_table, wald_test
 
@@ -34,6 +37,7 @@ class Extras(NamedTuple):
     sampled: bool = False  # whether weights have made the log-likelihood meaningless
     shifted: bool = False  # whether rows differ in score even with no coefficients
     remarks: Sequence[str] = ()
+    doubt: Callable[[int], str] = lambda df: ""  # about a test of all coefficients, by its df
 
 
 class Summary:
@@ -48,7 +52,6 @@ class Summary:
         loglik: The log-likelihood, or NaN for a loss that is no likelihood.
         aic: Akaike's criterion. It needs a true, unpenalised likelihood, and is otherwise NaN.
         bic: Schwarz's criterion, likewise.
-        null_test: ``(statistic, df, p_value)`` against the model with no coefficients, or None.
         notes: Any trouble in the fit.
     """
 
@@ -63,8 +66,14 @@ class Summary:
         n_parameters = np.nan if fit.reason or extras.robust else fit.n_parameters
         self.aic = 2 * n_parameters - 2 * self.loglik
         self.bic = np.log(self.n_observations) * n_parameters - 2 * self.loglik
-        self.notes = list(dict.fromkeys([*_notes(fit), *extras.remarks]))
-        self.null_test, kind = _null_test(fit, extras)
+        self._null_test, kind = _null_test(fit, extras)
+        df = self._null_test[1] if self._null_test else 0
+        doubt = df and (extras.doubt(df) or few_rows(fit, df))
+        self._null_doubt = f"The test against the null is in doubt. {doubt}" if doubt else ""
+        if small := few_rows(fit):
+            warn(OrdlibWarning(small))
+        notes = [*_notes(fit), *extras.remarks, small or self._null_doubt]
+        self.notes = list(dict.fromkeys(filter(None, notes)))
         self._labels = list(extras.labels)
 
         names = [str(label) for label in levels.classes]
@@ -79,13 +88,20 @@ class Summary:
             "Log-likelihood": "" if not fit.link or extras.sampled else f"{self.loglik:.3f}",
             "AIC": "" if np.isnan(self.aic) else f"{self.aic:.2f}",
             "BIC": "" if np.isnan(self.bic) else f"{self.bic:.2f}",
-            "Against null": "" if not self.null_test else _test(kind, *self.null_test),
+            "Against null": "" if not self._null_test else _test(kind, *self._null_test),
             "Intervals": "" if fit.reason else f"{100 * level:g}%, {extras.robust or 'Wald'}",
         }
         self._facts = {name: value for name, value in facts.items() if value}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(_legacy.SUMMARY_DEFAULTS | state)
+        vars(self).update(_legacy.upgraded_summary(state))
+
+    @property
+    def null_test(self) -> tuple[float, int, float] | None:
+        """``(statistic, df, p_value)`` against the model with no coefficients, or None."""
+        if self._null_doubt:
+            warn(OrdlibWarning(self._null_doubt))
+        return self._null_test
 
     def to_latex(self) -> str:
         """One ``tabular`` of the estimates, and then the facts and notes. It needs booktabs."""

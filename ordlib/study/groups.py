@@ -9,14 +9,11 @@ import pandas as pd
 from scipy import sparse
 
 from ordlib._common import Array, listing
-from ordlib.exceptions import OrdlibWarning
 from ordlib.fitting import Rows
 from ordlib.study.fitting.sandwich import Survey
 from ordlib.study.fitting.study import Study
 from ordlib.study.frames import Sources, column_or_values, require_complete, select
 from ordlib.study.matching import distinct, places_among
-
-_FEW_CLUSTERS = 30
 
 Drawn = dict[Any, float]  # the number of clusters in each stratum
 
@@ -24,7 +21,6 @@ Drawn = dict[Any, float]  # the number of clusters in each stratum
 class Grouped(NamedTuple):
     study: Study
     labels: dict[str, pd.Index]  # of each random factor's groups
-    doubts: list[Warning]
 
 
 def grouped(
@@ -32,12 +28,12 @@ def grouped(
 ) -> Grouped:
     """The study with its survey design, or with its random factors."""
     if robust:
-        survey, doubts = _survey_design(frame, sources, study.rows, drawn)
-        return Grouped(study._replace(survey=survey), {}, doubts)
+        survey = _survey_design(frame, sources, study.rows, drawn)
+        return Grouped(study._replace(survey=survey), {})
     factors = _random_factors(frame, sources.groups, study.rows)
     codes = {name: codes for name, (codes, _) in factors.items()}
     labels = {name: labels for name, (_, labels) in factors.items()}
-    return Grouped(study._replace(groups=codes), labels, [])
+    return Grouped(study._replace(groups=codes), labels)
 
 
 def places_of_groups(known: pd.Index, table: pd.DataFrame) -> Array:
@@ -106,7 +102,7 @@ def clusters_drawn(table: pd.DataFrame, sources: Sources, frequencies: Any) -> D
 
 def _survey_design(
     frame: pd.DataFrame, sources: Sources, rows: Rows, drawn: Drawn | None
-) -> tuple[Survey, list[Warning]]:
+) -> Survey:
     """A row with sampling weight 0 was still drawn. One with frequency 0 does not exist."""
     cluster, strata, sampled = sources.cluster, sources.strata, sources.sampling_weights
     counted = np.arange(len(rows)) if rows.index is None or not sampled else rows.index
@@ -130,21 +126,9 @@ def _survey_design(
         where = "The data" if names is None else f"Stratum {listing(names[size <= 1])}"
         advice = "Give a finer cluster=" if names is None else "Merge it with a similar stratum"
         raise ValueError(f"{where} has only one cluster, which shows no variance. {advice}.")
-    # A subgroup learns only from the clusters that have some weight.
-    active = np.unique(unit[counted])
-    n_clusters, n_strata = copies[active].sum(), len(np.unique(of_unit[active]))
-    if n_clusters <= 1:
+    if copies[np.unique(unit[counted])].sum() <= 1:
         raise ValueError("Only one cluster has any weight, and one shows no variance.")
-    trouble: list[Warning] = []
-    if n_clusters - n_strata < _FEW_CLUSTERS - 1:
-        within = f" in {n_strata} strata" if strata else ""
-        trouble.append(
-            OrdlibWarning(
-                f"There are only {n_clusters:g} clusters{within}. With so few, robust errors tend "
-                "to be too small, so read intervals and p-values as optimistic."
-            )
-        )
     sums = sparse.csr_array(
         (weight, (unit[counted], np.arange(len(rows)))), (len(copies), len(rows))
     )
-    return Survey(sums, copies, of_unit), trouble
+    return Survey(sums, copies, of_unit)

@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from ordlib._common import Array
+from ordlib.exceptions import OrdlibWarning
 from ordlib.fitting import LinearFit, Rows
 from ordlib.inputs import features
 from ordlib.models.edges import Edges
@@ -16,7 +17,7 @@ from ordlib.models.likelihoods import CumulativeLink
 from ordlib.models.linear import LinearModel, estimates_of
 from ordlib.models.summary import Summary
 from ordlib.models.trouble import not_convex
-from ordlib.study import trouble
+from ordlib.study import support, trouble
 from ordlib.study.edges import RowEdges
 from ordlib.study.fitting.mixed.search import RandomFit
 from ordlib.study.fitting.study import Study
@@ -182,20 +183,23 @@ class FormulaModel(CumulativeLink):
 
         if fit.dependencies:
             doubts += _empty_cells(roles, frame, data.rows)
-        doubts += trouble.of_fit(fit, random, layout, groups.study) + groups.doubts
+        doubts += trouble.of_fit(fit, random, layout, groups.study)
         doubts += not_convex(spec.link, self.link)
+        clusters = intercepts = None
+        if survey := groups.study.survey:
+            sampled = bool(spec.sources.sampling_weights)
+            doubts += support.of_clusters(survey, data.rows, layout.columns, sampled)
+            spare = np.subtract(*support.active_clusters(survey)) + 1
+            clusters = Clusters(survey.copies.sum(), survey.stratum.max() + 1, drawn, spare)
+        if random:
+            intercepts = self._keep_intercepts(random, groups)
+            doubts += map(OrdlibWarning, filter(None, [support.few_groups(intercepts, layout)]))
         notes = [*doubts, dropped] if dropped else doubts
         fingerprint = _fingerprint(fit, groups.study, layout.columns)
         self._keep(fit, study.problem, layout.coefficient_names(), offset, notes, fingerprint)
         self.coef_ = fit.coef[: roles.width("shared")]
         self.outcome_, self.loglik_ = spec.sources.outcome, self._estimates_.loglik
-        survey = groups.study.survey
-        self._result_ = Result(
-            self._estimates_,
-            layout,
-            survey and Clusters(survey.copies.sum(), survey.stratum.max() + 1, drawn),
-            random and self._keep_intercepts(random, groups),
-        )
+        self._result_ = Result(self._estimates_, layout, clusters, intercepts)
         return doubts
 
     def _predictors(self, spec: Specification, frame: pd.DataFrame) -> pd.DataFrame:
@@ -212,7 +216,9 @@ class FormulaModel(CumulativeLink):
             name: pd.DataFrame(intercepts._asdict(), labels)
             for (name, labels), intercepts in zip(groups.labels.items(), random.intercepts)
         }
-        return Random(dict(self.random_sd_), random.sd_factor, groups.study.n_nodes)
+        study = groups.study
+        behind = {k: tuple(support.groups_behind(v, study.rows)) for k, v in study.groups.items()}
+        return Random(dict(self.random_sd_), random.sd_factor, study.n_nodes, behind)
 
     # Predicting
 

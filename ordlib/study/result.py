@@ -21,12 +21,26 @@ class Clusters(NamedTuple):
     n_clusters: float
     n_strata: int
     drawn: dict[Any, float] | None = None  # by stratum, if a survey had incomplete rows
+    n_spare: float | None = None  # those with any weight, less one for each further stratum
+
+    @property
+    def spare(self) -> float:
+        return self.n_spare or self.n_clusters - self.n_strata + 1
+
+
+class Groups(NamedTuple):
+    """Of one random factor."""
+
+    n_groups: int
+    effective: float  # more than that where small groups leave the rows nearly independent
+    between: list[int]  # the columns whose coefficients rest on comparing groups
 
 
 class Random(NamedTuple):
     sd: Mapping[str, float]  # by factor
     sd_factor: Array | None  # their rows of the covariance's factor
     n_nodes: int
+    groups: Mapping[str, tuple] = {}  # each factor's `Groups`
 
 
 @dataclass(frozen=True)

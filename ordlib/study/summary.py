@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ordlib.models.summary import Extras, figures
 from ordlib.models.trouble import LOCAL
+from ordlib.study import support
 from ordlib.study.result import Result
 
 
@@ -18,6 +19,7 @@ def extras(fit: Result, title: str) -> Extras:
         sampled=bool(layout.sources.sampling_weights),
         shifted=bool(fit.random) or any(term.role == "offset" for term in layout.terms),
         remarks=list(_remarks(fit)),
+        doubt=lambda df: support.of_test(fit, df, list(range(len(layout.columns)))),
     )
 
 

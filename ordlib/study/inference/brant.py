@@ -19,6 +19,7 @@ from ordlib.fitting import (
 )
 from ordlib.losses.links import LOGIT
 from ordlib.models.wald import wald_table
+from ordlib.study import support
 from ordlib.study.inference.guards import maximum, training_rows
 from ordlib.study.result import Result
 
@@ -41,14 +42,16 @@ def brant_test(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> 
 
     Returns:
         The statistic, df and p_value, "overall" and for each predictor or term of the formula.
+        If any is in doubt, a column ``reason`` says why.
     """
-    fit = maximum(model, logit=True, rows=True)
-    fits = _fit_each_cut(fit, X, y, sample_weight)
+    fit = maximum(model, logit=True, rows=True, tests=True)
+    rows = _training_rows(fit, X, y, sample_weight)
+    fits = _fit_each_cut(fit, rows.block())
     differences = np.diff(fits.coef, axis=0)
     covariance = np.diff(np.diff(fits.covariance, axis=0), axis=2)
     groups = [("overall", list(range(len(fit.layout.columns))))]
     groups += [(t.name, t.columns) for t in fit.layout.terms if t.role == "shared" and t.columns]
-    results = []
+    results, kurtosis = [], support.kurtoses(rows)
     for _, columns in groups:
         contrast = differences[:, columns].ravel()
         spread = covariance[:, columns][..., columns].reshape(len(contrast), -1)
@@ -58,8 +61,13 @@ def brant_test(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> 
                 "The fits at neighbouring cuts cross too much for Brant's covariance to be valid. "
                 + _WAY_OUT
             )
-        results.append((statistic, len(contrast), special.chdtrc(len(contrast), statistic)))
-    return pd.DataFrame(results, [name for name, _ in groups], ["statistic", "df", "p_value"])
+        df = len(contrast)
+        doubt = support.of_cuts(fit, kurtosis[columns]) or support.of_test(fit, df)
+        results.append((statistic, df, special.chdtrc(df, statistic), doubt))
+    table = pd.DataFrame(
+        results, [name for name, _ in groups], ["statistic", "df", "p_value", "reason"]
+    )
+    return table if table["reason"].any() else table.drop(columns="reason")
 
 
 def coefficients_by_cut(
@@ -67,14 +75,14 @@ def coefficients_by_cut(
 ) -> pd.DataFrame:
     """The separate logistic fits behind `brant_test`, as a summary table by column and cut."""
     fit = maximum(model, logit=True, rows=True)
-    fits = _fit_each_cut(fit, X, y, sample_weight)
+    fits = _fit_each_cut(fit, _training_rows(fit, X, y, sample_weight).block())
     errors = np.sqrt(np.einsum("kjkj->jk", fits.covariance))
     index = pd.MultiIndex.from_product([fit.layout.columns, fits.cuts], names=["column", "cut"])
     return wald_table(fits.coef.T.ravel(), errors.ravel(), index, level)
 
 
-def _fit_each_cut(fit: Result, X: Any, y: Any, sample_weight: Any) -> _CutFits:
-    design, level, _, offset = block = _training_rows(fit, X, y, sample_weight)
+def _fit_each_cut(fit: Result, block: Block) -> _CutFits:
+    design, level, _, offset = block
     labels, cuts, weight = fit.levels.classes[fit.levels.fitted], fit.levels.cuts, block.weights()
     offset = np.zeros(len(level)) if offset is None else offset / fit.predictor.scale
     centre, size = design.mean(0), design.std(0)
@@ -104,7 +112,7 @@ def _fit_each_cut(fit: Result, X: Any, y: Any, sample_weight: Any) -> _CutFits:
     return _CutFits(cuts, np.array(coef), covariance)
 
 
-def _training_rows(fit: Result, X: Any, y: Any, sample_weight: Any) -> Block:
+def _training_rows(fit: Result, X: Any, y: Any, sample_weight: Any) -> Rows:
     n_levels, d = len(fit.levels.fitted), len(fit.coefficients)
     if n_levels < 3 or not d or fit.estimates.held:
         raise ValueError("Brant's test needs three levels, a predictor and free thresholds.")
@@ -121,4 +129,4 @@ def _training_rows(fit: Result, X: Any, y: Any, sample_weight: Any) -> Block:
             f"The limit for Brant's test is {MAX_LEVELS} levels and {MAX_COEFFICIENTS:,} cuts "
             "times columns. Merge neighbouring levels."
         )
-    return training_rows(fit, X, y, sample_weight).rows.block()
+    return training_rows(fit, X, y, sample_weight).rows

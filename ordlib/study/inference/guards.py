@@ -4,18 +4,25 @@ from typing import Any
 
 import numpy as np
 
+from ordlib._common import warn
+from ordlib.exceptions import OrdlibWarning
 from ordlib.fitting import Rows, Stopping
 from ordlib.inputs.features import counted_rows
 from ordlib.inputs.labels import encode, read_labels
 from ordlib.models.linear import LinearModel
+from ordlib.models.support import few_rows
 from ordlib.study.fitting.study import Study
 from ordlib.study.groups import grouped
 from ordlib.study.model import result_of
 from ordlib.study.result import Result
 
 
-def maximum(model: Any, *, logit: bool = False, rows: bool = False) -> Result:
-    """The model's result. `rows` says that the caller will compute with rows of X."""
+def maximum(model: Any, *, logit: bool = False, rows: bool = False, tests: bool = False) -> Result:
+    """The model's result.
+
+    `rows` says that the caller will compute with rows of X, and `tests` that it judges for itself
+    whether there are enough.
+    """
     if not isinstance(model, LinearModel):
         raise ValueError(
             "This needs an unpenalised linear likelihood: ProportionalOdds, CumulativeLink or the "
@@ -33,6 +40,8 @@ def maximum(model: Any, *, logit: bool = False, rows: bool = False) -> Result:
         raise ValueError("This needs each row's offset. Refit with offset(...) in fit_formula.")
     if rows and fit.estimates.needs_refit:
         raise ValueError(fit.estimates.needs_refit)
+    if not tests and (doubt := few_rows(fit.estimates)):
+        warn(OrdlibWarning(doubt))
     return fit
 
 

@@ -7,11 +7,13 @@ from scipy import special
 
 from ordlib._common import listing, warn
 from ordlib.exceptions import OrdlibWarning
+from ordlib.study import support
 from ordlib.study.inference.guards import maximum, require_true_likelihood
 from ordlib.study.result import Result
 
 # The roles in which a larger fit's term can do what a smaller fit's term does.
 _CONTAINED_IN = {"shared": {"shared", "nominal"}, "offset": {"offset", "shared", "nominal"}}
+_NORMAL_KURTOSIS = 3.0  # a fit keeps no rows to measure its own
 
 
 class LikelihoodRatio(NamedTuple):
@@ -30,9 +32,8 @@ def likelihood_ratio_test(smaller: Any, larger: Any) -> LikelihoodRatio:
     added random intercept has its variance on a boundary, so its p-value comes from an even mixture
     of χ² with df and df − 1.
     """
-    small, large = sorted(
-        map(maximum, (smaller, larger)), key=lambda fit: fit.estimates.n_parameters
-    )
+    fits = (maximum(model, tests=True) for model in (smaller, larger))
+    small, large = sorted(fits, key=lambda fit: fit.estimates.n_parameters)
     for fit in (small, large):
         require_true_likelihood(fit, "Use term_tests, which then makes Wald tests.")
     if small.link.name != large.link.name:
@@ -47,6 +48,8 @@ def likelihood_ratio_test(smaller: Any, larger: Any) -> LikelihoodRatio:
     if not df or statistic < 1e-9 * small.estimates.loglik:
         raise ValueError("The fits are not nested, or are the same. Compare their AIC instead.")
     _check_nested(small, large)
+    if doubt := _doubt(small, large, df - added):
+        warn(OrdlibWarning(doubt))
     statistic = max(statistic, 0.0)
     p_value = special.chdtrc(df, statistic)
     if added:
@@ -54,6 +57,15 @@ def likelihood_ratio_test(smaller: Any, larger: Any) -> LikelihoodRatio:
             p_value + (special.chdtrc(df - 1, statistic) if df > 1 else statistic < 1e-9)
         ) / 2
     return LikelihoodRatio(statistic, df, float(p_value))
+
+
+def _doubt(small: Result, large: Result, df: int) -> str:
+    """About the added coefficients. A test of an added variance alone errs on the safe side."""
+    kept = {(term.role, term.name) for term in small.layout.terms}
+    new = [term for term in large.layout.terms if (term.role, term.name) not in kept]
+    freed = [j for term in new if term.role == "nominal" for j in term.columns]
+    thin = support.of_cuts(large, np.full(len(freed), _NORMAL_KURTOSIS)) if freed else ""
+    return thin or (support.of_test(large, df, [j for t in new for j in t.columns]) if df else "")
 
 
 def _check_same_data(small: Result, large: Result) -> None:

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ordlib._common import listing
+from ordlib._common import Array, listing
 from ordlib.models.wald import wald_test
+from ordlib.study import support
 from ordlib.study.fitting.study import Study
 from ordlib.study.formulas.recoding import recodings
 from ordlib.study.formulas.roles import Term
@@ -18,6 +19,7 @@ from ordlib.study.result import Result
 
 _PARTLY = "this tests only the part of it that the data identify"
 _TOO_FEW = "there are too few clusters for a Wald test of so many coefficients"
+_MOST_THIN_CUTS = 50  # past this a doubtful test is not worth its seconds, and seldom exists
 
 
 class _Test(NamedTuple):
@@ -33,9 +35,9 @@ def term_tests(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> 
 
     Returns:
         The statistic, df and p_value, by term. A term that cannot be tested gets NaN. If any
-        is untested or only partly tested, a column ``reason`` says why.
+        is untested, only partly tested or in doubt, a column ``reason`` says why.
     """
-    fit = maximum(model, rows=True)
+    fit = maximum(model, rows=True, tests=True)
     study, refits = training_rows(fit, X, y, sample_weight), {}
 
     def cost(terms: list[Term]) -> tuple[float, int]:
@@ -71,7 +73,8 @@ def term_tests(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> 
             tests[term.title] = _Test(reason=_TOO_FEW if fit.survey else "a refit did not converge")
         else:
             partly = df < np.isin(fit.predictor.column_of, term.columns).sum()
-            tests[term.title] = _Test(statistic, df, _PARTLY if partly else "")
+            doubt = support.of_test(fit, int(df), term.columns)
+            tests[term.title] = _Test(statistic, df, _PARTLY if partly else doubt)
     return scoped(_table(tests), fit, WITHIN)
 
 
@@ -83,7 +86,7 @@ def parallel_tests(model: Any, X: Any, y: Any = None, sample_weight: Any = None)
     Returns:
         A table like that of `term_tests`.
     """
-    fit = maximum(model, rows=True)
+    fit = maximum(model, rows=True, tests=True)
     if fit.random_sd or fit.estimates.held or fit.predictor.n_thresholds < 2:
         raise ValueError(
             "This test needs three levels and free thresholds, and cannot have random intercepts. "
@@ -91,10 +94,11 @@ def parallel_tests(model: Any, X: Any, y: Any = None, sample_weight: Any = None)
         )
     study = training_rows(fit, X, y, sample_weight)
     terms = [term for term in fit.layout.terms if term.role == "shared"]
-    return _table({term.name: _parallel_test(fit, study, term) for term in terms})
+    kurtosis = support.kurtoses(study.rows)
+    return _table({term.name: _parallel_test(fit, study, term, kurtosis) for term in terms})
 
 
-def _parallel_test(fit: Result, study: Study, term: Term) -> _Test:
+def _parallel_test(fit: Result, study: Study, term: Term, kurtosis: Array) -> _Test:
     (shared, nominal, scale), k = (
         fit.predictor.columns(np.arange(len(fit.layout.columns))),
         len(fit.levels.cuts),
@@ -102,7 +106,11 @@ def _parallel_test(fit: Result, study: Study, term: Term) -> _Test:
     columns = [column for column in term.columns if fit.covariance.identified[column]]
     if not columns:
         return _Test(reason="the data do not identify it")
-    shared, partly = np.setdiff1d(shared, columns), "" if columns == term.columns else _PARTLY
+    thin, df = support.of_cuts(fit, kurtosis[columns]), len(columns) * (k - 1)
+    if thin and k > _MOST_THIN_CUTS:
+        return _Test(reason="its many levels have too few rows each: merge them")
+    doubt = thin or support.of_test(fit, df)
+    shared, reason = np.setdiff1d(shared, columns), doubt if columns == term.columns else _PARTLY
     freed = study.rearranged(shared, np.append(columns, nominal), scale)
     try:
         larger = freed.fit()[0]
@@ -115,15 +123,15 @@ def _parallel_test(fit: Result, study: Study, term: Term) -> _Test:
         cuts = listing(np.array(fit.levels.cuts)[loose.any(0)])
         return _Test(reason=f"it is separated or collinear at {cuts}: merge levels or categories")
     if not fit.survey:
-        return _Test(2 * (-larger.objective - fit.estimates.loglik), len(columns) * (k - 1), partly)
+        return _Test(2 * (-larger.objective - fit.estimates.loglik), df, reason)
     steps = np.diff(np.eye(len(larger.coef))[own], axis=1).reshape(-1, len(larger.coef))
     statistic, df = wald_test(steps, larger.coef, larger.covariance)
-    return _Test(reason=_TOO_FEW) if np.isnan(statistic) else _Test(statistic, df, partly)
+    return _Test(reason=_TOO_FEW) if np.isnan(statistic) else _Test(statistic, df, reason)
 
 
 def _table(tests: dict[str, _Test]) -> pd.DataFrame:
     table = pd.DataFrame(list(tests.values()), list(tests), _Test._fields)
-    table = table.astype({"statistic": float, "df": float if table["reason"].any() else int})
+    table = table.astype({"statistic": float, "df": float if table["df"].hasnans else int})
     table["statistic"] = table["statistic"].clip(lower=0)
     table.insert(2, "p_value", special.chdtrc(table["df"], table["statistic"]))
     return table if table["reason"].any() else table.drop(columns="reason")

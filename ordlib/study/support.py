@@ -1,0 +1,146 @@
+"""Whether there are enough clusters, groups and rows in each level to trust a p-value.
+
+The limits come from `make calibration`. Past them an answer stays as it is, and says so.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from ordlib._common import Array, listing
+from ordlib.exceptions import OrdlibWarning
+from ordlib.fitting import Rows
+from ordlib.models.support import few_rows, too_few
+from ordlib.study.fitting.sandwich import Survey
+from ordlib.study.layout import Layout
+from ordlib.study.result import Groups, Random, Result
+
+_FEW_CLUSTERS = 30
+_CLUSTERS_PER_DF = 25
+_FEW_DECISIVE, _DECISIVE_SHARE = 15, 1 / 5  # of the clusters; even a normal column rests on a third
+_ALIKE = 0.2  # a nominal correlation between the rows of one cluster
+_LOGISTIC_NOISE = 3.0  # the variance of a row's score, against 1 for a nominal intercept
+_THINNESS = 0.25
+_FEW_IN_LEVEL = 10
+
+
+def active_clusters(survey: Survey) -> tuple[float, int]:
+    """The clusters and strata that have any weight. A subgroup learns only from those."""
+    active = np.diff(survey.sums.indptr) > 0
+    return survey.copies[active].sum(), len(np.unique(survey.stratum[active]))
+
+
+def of_clusters(survey: Survey, rows: Rows, names: list[str], sampled: bool) -> list[Warning]:
+    n_clusters, n_strata = active_clusters(survey)
+    optimistic = "robust errors tend to be too small, so read intervals and p-values as optimistic."
+    if (spare := n_clusters - n_strata + 1) < _FEW_CLUSTERS:
+        within = f" in {n_strata} strata" if n_strata > 1 else ""
+        return [
+            OrdlibWarning(
+                f"There are only {n_clusters:g} clusters{within}. With so few, {optimistic}"
+            )
+        ]
+    decisive = _decisive_clusters(survey, rows, sampled) * spare / n_clusters
+    few = decisive < min(_FEW_DECISIVE, _DECISIVE_SHARE * spare)
+    if not few.any():
+        return []
+    which = listing(np.array([*names, "the thresholds"])[few])
+    return [
+        OrdlibWarning(
+            f"The estimate for {which} rests on as few as {decisive[few].min():.0f} clusters, in "
+            f"effect. With so few, {optimistic} Merge rare categories, trim extreme values or "
+            "weights, and drop any term that singles out clusters."
+        )
+    ]
+
+
+@np.errstate(all="ignore")
+def _decisive_clusters(survey: Survey, rows: Rows, sampled: bool) -> Array:
+    """(Σv)² / Σv², where v is a cluster's part in the variance of a least-squares coefficient.
+
+    There is one for each column, and a last one for the constant.
+    """
+    X, weight = (block := rows.block()).X, block.weights()
+    X = X - weight @ X / weight.sum()
+    gram = X.T @ block.weighted(X.T).T
+    size = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
+    pull = X @ (np.linalg.pinv(gram / size / size[:, None], hermitian=True) / size[:, None])
+    pull = np.column_stack([pull, np.ones(len(X))])
+    apart = (sparse.csr_array(survey.sums).power(2) if sampled else survey.sums) @ pull**2
+    parts = (1 - _ALIKE) * apart + _ALIKE * (survey.sums @ pull) ** 2
+    return (survey.copies @ parts) ** 2 / (survey.copies @ parts**2)
+
+
+@np.errstate(all="ignore")
+def groups_behind(codes: Array, rows: Rows) -> Groups:
+    """What a random factor's groups alone must estimate: the columns that hardly vary within."""
+    X, weight = (block := rows.block()).X, block.weights()
+    X, sizes = X - weight @ X / weight.sum(), np.bincount(codes, weight)
+    totals = sparse.csr_array((weight, (codes, np.arange(len(codes))))) @ X
+    between = (1 / sizes) @ totals**2 / (weight @ X**2)
+    share = sizes.mean() / (sizes.mean() + _LOGISTIC_NOISE)  # of the intercept in a group's mean
+    from_groups = between * (1 - share) / (1 - between * share)
+    return Groups(len(sizes), len(sizes) / share, np.flatnonzero(from_groups > 1 / 2).tolist())
+
+
+def few_groups(
+    random: Random, layout: Layout, df: int = 1, columns: list[int] | None = None
+) -> str:
+    """About these columns, or by default about all, with the thresholds."""
+    for name, stored in random.groups.items():
+        groups = Groups(*stored)
+        concerned = groups.between if columns is None else set(columns) & set(groups.between)
+        tested = max(min(df, len(concerned)), 1)
+        if (concerned or columns is None) and too_few(
+            groups.effective, len(groups.between), tested
+        ):
+            names = [repr(layout.columns[j]) for j in sorted(concerned)[:10]]
+            which = ", ".join(names + ["the thresholds and probabilities"] * (df == 1))
+            return (
+                f"{groups.n_groups} groups of {name!r} are few, so p-values may be too small and "
+                f"intervals too short for {which}. Comparisons within groups are not affected."
+            )
+    return ""
+
+
+def of_test(fit: Result, df: int, columns: list[int] | None = None) -> str:
+    """The doubt about a joint test of so many degrees of freedom, if there is one."""
+    if fit.survey and (spare := fit.survey.spare) < _CLUSTERS_PER_DF * df:
+        return (
+            f"{spare:g} clusters are few for {df} degrees of freedom, so the p-value may be too "
+            "small. Test fewer coefficients at once, or refer statistic / df to F."
+        )
+    doubt = fit.random and few_groups(fit.random, fit.layout, df, columns)
+    return doubt or few_rows(fit.estimates, df)
+
+
+@np.errstate(all="ignore")
+def kurtoses(rows: Rows) -> Array:
+    X, weight = (block := rows.block()).X, block.weights() / rows.total_weight
+    squares = (X - weight @ X) ** 2
+    return np.nan_to_num(weight @ squares**2 / (weight @ squares) ** 2)
+
+
+def of_cuts(fit: Result, kurtosis: Array) -> str:
+    """The doubt about a test that gives some columns a coefficient at every cut.
+
+    A middle level's few rows must show how its width changes. A column with long tails, or a rare
+    category, leaves that to fewer still, as its `kurtosis` measures.
+    """
+    middle = fit.levels.counts[fit.levels.fitted][1:-1]
+    if kurtosis.sum() * (1 / middle).sum() <= _THINNESS * np.sqrt(len(kurtosis) * len(middle)):
+        return ""
+    return (
+        "The middle levels have too few rows for this test, so the p-value may be too small. "
+        "Merge levels or rare categories, or transform a column with a long tail."
+    )
+
+
+def thin_levels(fit: Result) -> list[Warning]:
+    """An interval for a small probability is only as good as the count behind it."""
+    counts, classes = fit.levels.counts, fit.levels.classes
+    if not (thin := (counts > 0) & (counts < _FEW_IN_LEVEL)).any():
+        return []
+    message = f"Level {listing(classes[thin])} has fewer than {_FEW_IN_LEVEL} rows, so its"
+    return [
+        OrdlibWarning(f"{message} intervals may be too short. Merge it, or ask for what='mean'.")
+    ]
