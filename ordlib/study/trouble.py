@@ -10,6 +10,7 @@ from ordlib.fitting import LinearFit
 from ordlib.inputs.labels import numbers_in, read_labels, spelling
 from ordlib.models.trouble import describe
 from ordlib.study.fitting.mixed.search import RandomFit
+from ordlib.study.fitting.mixed.trust import inexact_factors, separating_factors
 from ordlib.study.fitting.study import Study
 from ordlib.study.layout import Layout
 
@@ -46,10 +47,12 @@ def of_frequencies(weight: Array | None) -> list[Warning]:
 
 @np.errstate(all="ignore")
 def of_fit(fit: LinearFit, random: RandomFit | None, layout: Layout, study: Study) -> list[Warning]:
-    """The core's troubles, and those of cuts and of a σ that vary."""
+    """The core's troubles, and those of random intercepts, and of cuts and a σ that vary."""
     predictor = layout.predictor
+    if random:
+        return describe(fit, layout.columns, penalty=False) + _of_intercepts(fit, random, study)
     if predictor.is_plain:
-        return describe(fit, layout.columns, penalty=not layout.sources.groups)
+        return describe(fit, layout.columns)
     X, point = study.rows.block().X, np.append(fit.coef, fit.thresholds)
     places, zeta = predictor.split(np.arange(len(point))), predictor.split(point).zeta
     runaway = np.abs(zeta) * np.ptp(predictor.columns(X).scale, axis=0) > _RUNAWAY
@@ -68,6 +71,27 @@ def of_fit(fit: LinearFit, random: RandomFit | None, layout: Layout, study: Stud
     if crossing := layout.crossing(point, X)[1]:
         trouble.append(LevelWarning(crossing))
     return trouble
+
+
+def _of_intercepts(fit: LinearFit, random: RandomFit, study: Study) -> list[Warning]:
+    if names := separating_factors(fit, random, study):
+        message = (
+            f"The predictors separate the levels within every group of {listing(names)}, as when "
+            "nobody's answer ever falls. The standard deviation and the coefficients can then grow "
+            "together without bound, so do not trust their sizes, errors or p-values. Remove the "
+            "random intercept and use cluster= instead."
+        )
+        return [SeparationWarning(message)]
+    if names := inexact_factors(fit, random, study):
+        advice = "Raise n_nodes" if len(study.groups) == 1 else "Keep one factor and raise n_nodes"
+        message = (
+            f"The intercepts of {listing(names)} are too spread, for what each group's rows tell, "
+            f"to be integrated with n_nodes={study.n_nodes}. The standard deviation and the "
+            f"coefficients may be far too large or too small. {advice} until they stop moving, or "
+            "use cluster= instead."
+        )
+        return [OrdlibWarning(message)]
+    return []
 
 
 def _unbounded(names: Array, by_cut: Array, of_scale: Array, runaway: bool) -> str:

@@ -195,3 +195,50 @@ def test_batches_keep_each_group_whole():
     logs = pd.crosstab(group, y).to_numpy() @ np.log(np.diff(below, prepend=0, append=1)).T
     exact = np.log(integrate.simpson(np.exp(logs) * stats.norm.pdf(u), x=u)).sum()
     assert_allclose(model.loglik_, exact, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("link", "n_nodes", "n_visits", "slope"),
+    [
+        ("logit", 15, 2, 1),
+        ("probit", 1, 2, -1),
+        ("cloglog", 5, 4, 0.3),
+        ("loglog", 40, 3, -0.5),
+    ],
+)
+def test_separation_within_groups_is_named(link, n_nodes, n_visits, slope):
+    person, visit = np.divmod(np.arange(30 * n_visits), n_visits)
+    noiseless = 2 * np.random.default_rng(0).normal(size=30)[person] + slope * visit
+    rows = pd.DataFrame({"id": person, "visit": visit, "y": np.digitize(noiseless, [-1, 0.5, 2])})
+    with pytest.warns(ordlib.SeparationWarning, match="within every group of 'id'.*cluster="):
+        fit_formula("y ~ visit + (1 | id)", rows, link=link, n_nodes=n_nodes)
+    # A few people who move the other way bound the estimates.
+    contrary = rows[: 4 * n_visits].assign(id=person[: 4 * n_visits] + 30)
+    contrary["y"] = np.where((contrary["visit"] == 0) == (slope > 0), 2, 1)
+    assert fit_formula("y ~ visit + (1 | id)", pd.concat([rows, contrary]), link=link).converged_
+
+
+def pairs(sd, n_pairs=150):
+    """Two rows in each b, and two b in each a."""
+    rng, b = np.random.default_rng(1), np.arange(n_pairs).repeat(2)
+    x = rng.normal(size=len(b))
+    latent = x + sd * rng.normal(size=n_pairs)[b] + rng.logistic(size=len(b))
+    return pd.DataFrame({"a": b // 2, "b": b, "x": x, "y": np.digitize(latent, [sd, 2 * sd])})
+
+
+@pytest.mark.parametrize(
+    ("random", "n_pairs", "advice"),
+    [("b", 150, "Raise n_nodes"), ("b", 2100, "Raise n_nodes"), ("a/b", 150, "Keep one factor")],
+)
+def test_a_spread_that_laplace_overstates_is_named(random, n_pairs, advice):
+    with pytest.warns(ordlib.OrdlibWarning, match=f"b' are too spread.*{advice}"):
+        model = fit_formula(f"y ~ x + (1 | {random})", pairs(4, n_pairs), n_nodes=1)
+    finer = fit_formula("y ~ x + (1 | b)", pairs(4, n_pairs))
+    assert model.random_sd_.max() > 2 * finer.random_sd_["b"]
+
+
+@pytest.mark.parametrize(("sd", "n_nodes"), [(4, 15), (2, 1)])
+def test_an_integral_that_serves_is_quiet(sd, n_nodes):
+    model = fit_formula("y ~ x + (1 | b)", pairs(sd), n_nodes=n_nodes)
+    finer = fit_formula("y ~ x + (1 | b)", pairs(sd), n_nodes=60)
+    assert_allclose(model.random_sd_, finer.random_sd_, rtol=0.2)
