@@ -7,6 +7,7 @@ import numpy as np
 from ordlib._common import Array, warn
 from ordlib.exceptions import LevelWarning
 from ordlib.models.edges import Edges
+from ordlib.study.fitting.varying import FARTHEST_LOG_SIGMA
 from ordlib.study.result import Result
 
 _REACH = 8.5  # standard deviations, beyond which a normal has no mass to speak of
@@ -30,6 +31,7 @@ class RowEdges(Edges):
         if message:
             warn(LevelWarning(message))
         _, thresholds, sigma = layout.predictor.parts(point, layout.rows(self.design).X, None)
+        sigma = sigma.clip(np.exp(-FARTHEST_LOG_SIGMA), np.exp(FARTHEST_LOG_SIGMA))
         shares = self.link.probabilities(self.z, thresholds, sigma)
         if (new := self.spread > 0).any():
             shares[new] = sum(
@@ -42,7 +44,8 @@ class RowEdges(Edges):
 
     def _uncrossed(self) -> Array:
         """The probabilities, for a label, which cannot be NaN."""
-        if message := self.fit.layout.crossing(self.fit.estimates.point, self.design)[1]:
+        crossed, message = self.fit.layout.crossing(self.fit.estimates.point, self.design)
+        if crossed.any():
             raise ValueError(message)
         return self.probabilities()
 

@@ -12,7 +12,7 @@ from ordlib.inputs import features
 from ordlib.inputs.frames import as_pandas
 from ordlib.models.edges import Levels
 from ordlib.models.estimates import Estimates
-from ordlib.study.fitting.varying import Varying
+from ordlib.study.fitting.varying import FARTHEST_LOG_SIGMA, Varying
 from ordlib.study.formulas.roles import Roles, Term
 from ordlib.study.frames import (
     Observations,
@@ -57,7 +57,7 @@ class Layout:
         return Observations(X, None, weights)
 
     def crossing(self, point: Array, design: Array) -> tuple[Array, str]:
-        """The rows whose thresholds are out of order, and what to say of them."""
+        """The rows whose thresholds are out of order, and what to say of them or of a wild σ."""
         return np.zeros(len(design), dtype=bool), ""
 
     def coefficient_names(self, short: bool = False) -> list[str]:
@@ -137,6 +137,22 @@ class FormulaLayout(Layout):
         return without_missing(frame, select(frame, self.variables), None, weights)[0]
 
     def crossing(self, point: Array, design: Array) -> tuple[Array, str]:
+        rows, message = self._crossed(point, design)
+        return rows, message or self._wild_sigma(point, design)
+
+    def _wild_sigma(self, point: Array, design: Array) -> str:
+        s, zeta = self.predictor.columns(design).scale, self.predictor.split(point).zeta
+        if not (wild := abs(s @ zeta) > FARTHEST_LOG_SIGMA).any():
+            return ""
+        names = self.predictor.columns(np.array(self.columns, object)).scale
+        blamed = names[np.unique(abs(s[wild] * zeta).argmax(1))]
+        return (
+            f"In {wild.sum():,} of {len(wild):,} rows the scale column {listing(blamed)} is so far "
+            "out that σ is as good as 0 or infinite, so their results are limits or NaN. Check its "
+            "units and its codes for missing values, or keep to rows nearer the middle of the data."
+        )
+
+    def _crossed(self, point: Array, design: Array) -> tuple[Array, str]:
         if not self.predictor.n_nominal:
             return super().crossing(point, design)
         u, at = self.predictor.columns(design).nominal, self.predictor.split(point)

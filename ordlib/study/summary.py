@@ -27,7 +27,10 @@ def _random(fit: Result) -> str:
     if not fit.random:
         return ""
     method = "Laplace" if fit.random.n_nodes == 1 else f"{fit.random.n_nodes} nodes"
-    spreads = ", ".join(f"{name}: sd {figures(sd)}" for name, sd in fit.random.sd.items())
+    spreads = ", ".join(
+        f"{name}: sd {figures(sd) if sd >= 0 else 'not estimated'}"
+        for name, sd in fit.random.sd.items()
+    )
     return f"{spreads} ({method})"
 
 
@@ -49,7 +52,7 @@ def _remarks(fit: Result) -> Iterator[str]:
         yield LOCAL
     if fit.survey:
         yield "With robust errors the likelihood is not taken as true, so there is no AIC or BIC."
-    if fit.total_sd:
+    if fit.total_sd > 0:
         yield (
             "The coefficients compare rows within a group. Over the population, effects are "
             "smaller."

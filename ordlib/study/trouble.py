@@ -15,6 +15,9 @@ from ordlib.study.fitting.study import Study
 from ordlib.study.layout import Layout
 
 _RUNAWAY = 2.0  # the range of log σ from which an unidentified σ is heading for 0
+_VAGUEST = (
+    30  # a row's standard error of log σ: most are below 3, and one that runs off is past 100
+)
 _PLAINLY_ORDERED = [["no", "yes"], ["false", "true"], ["n", "y"]]
 
 
@@ -62,6 +65,9 @@ def of_fit(fit: LinearFit, random: RandomFit | None, layout: Layout, study: Stud
         redundant = [j for each in fit.dependencies for j in (each.column, *each.on)]
         explained = np.isin(predictor.column_of, fit.separating + redundant)
         loose = np.flatnonzero(~fit.covariance.identified[: len(fit.coef)] & ~explained)
+        # Robust errors stay small as σ runs off, since its rows' scores vanish too.
+        plain = study._replace(survey=None).fit()[0] if study.survey and runaway.any() else fit
+        loose = np.union1d(loose, _vague(plain, places.zeta, predictor.columns(X).scale))
         fit = fit._replace(converged=not fit.separating)
     trouble = describe(fit, layout.columns, penalty=False)
     if loose.size:
@@ -71,6 +77,15 @@ def of_fit(fit: LinearFit, random: RandomFit | None, layout: Layout, study: Stud
     if crossing := layout.crossing(point, X)[1]:
         trouble.append(LevelWarning(crossing))
     return trouble
+
+
+def _vague(fit: LinearFit, zeta: Array, s: Array) -> Array:
+    """The terms of a σ that ran off, and whose fit stopped before all curvature had vanished."""
+    assert fit.covariance is not None
+    factor, s = fit.covariance.factor[zeta], s - s.mean(0)
+    # Judged by row, since correlated columns have large errors that cancel.
+    vague = s[np.sum(s @ (factor @ factor.T) * s, axis=1) > _VAGUEST**2]
+    return zeta[(abs(vague) * np.linalg.norm(factor, axis=1)).argmax(1)] if vague.size else zeta[:0]
 
 
 def _of_intercepts(fit: LinearFit, random: RandomFit, study: Study) -> list[Warning]:

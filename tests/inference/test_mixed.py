@@ -242,3 +242,11 @@ def test_an_integral_that_serves_is_quiet(sd, n_nodes):
     model = fit_formula("y ~ x + (1 | b)", pairs(sd), n_nodes=n_nodes)
     finer = fit_formula("y ~ x + (1 | b)", pairs(sd), n_nodes=60)
     assert_allclose(model.random_sd_, finer.random_sd_, rtol=0.2)
+
+
+def test_a_separated_fit_claims_no_standard_deviation():
+    rows = KOCH.assign(copy=KOCH["y"])
+    with pytest.warns(ordlib.SeparationWarning, match="copy"):
+        model = fit_formula("y ~ copy + (1 | id)", rows)
+    assert model.random_sd_.isna().all() and "id: sd not estimated" in str(model.summary())
+    assert (model.predict(rows.drop(columns="id")) == rows["y"]).all()

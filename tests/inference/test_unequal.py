@@ -217,3 +217,36 @@ def test_the_rule_holds_where_sigma_varies():
     assert (median != mode).any()
     assert_allclose(model.score(WVS), -np.abs(median - WVS["y"]).mean())
     assert (model.set_params(rule="mode").predict(WVS) == mode).all()
+
+
+@pytest.mark.parametrize("robust", [False, True])
+@pytest.mark.parametrize(("link", "answers"), [("logit", [1, 3]), ("probit", [1, 3, 3])])
+def test_a_sigma_that_runs_off_in_a_small_group_is_named(link, answers, robust):
+    # Answers at both ends, and none between, are likeliest with an infinite σ.
+    few = WVS[: len(answers)].assign(y=answers, rare=1)
+    rows = pd.concat([WVS[:100].assign(rare=0), few])
+    with pytest.warns(ordlib.SeparationWarning, match="identify 'log_scale:rare':"):
+        fit_formula("y ~ age", rows, scale="gender + rare", link=link, robust=robust)
+
+
+def test_scale_columns_whose_errors_cancel_are_not_doubted():
+    rows = WVS.assign(twin=WVS["age"] + WVS.index % 2 / 100)
+    model = fit_formula("y ~ age", rows, scale="age + twin")
+    assert (
+        model.summary().coefficients.loc["log_scale:twin", "std_error"] * np.ptp(rows["twin"]) > 100
+    )
+
+
+@pytest.mark.parametrize("link", ["logit", "probit", "cloglog"])
+def test_a_scale_column_far_from_the_data_is_named(link):
+    rows = WVS.assign(s=WVS["age"] / 100)
+    model = fit_formula("y ~ 1", rows, scale="s", link=link)
+    far = {"s": np.sign(model.summary().coefficients["estimate"].iloc[0]) * np.array([-1e5, 1e5])}
+    with pytest.warns(ordlib.LevelWarning, match="2 of 2 rows the scale column 's'"):
+        shares, labels = model.predict_proba(far), model.predict(far)
+    # With no noise the score of 0 decides, and with endless noise only the ends are left.
+    level, below = np.searchsorted(model.thresholds_, 0), 1 - 1 / np.e if link == "cloglog" else 0.5
+    assert_allclose(shares, [np.eye(3)[level], [below, 0, 1 - below]], atol=1e-12)
+    assert labels[0] == level + 1
+    with pytest.warns(ordlib.LevelWarning, match="scale column 's'"):
+        inference.predicted_probabilities(model, far)

@@ -9,6 +9,8 @@ from ordlib._common import Array
 from ordlib.fitting import Block, Wanted
 from ordlib.losses.edges import Loss, Segment, SegmentTerms, segment
 
+FARTHEST_LOG_SIGMA = 200  # not far beyond this, the square of σ or of an edge overflows
+
 
 class RowSlopes(NamedTuple):
     """Each row's loss and its slopes. Those in w are `dz` times x."""
@@ -79,6 +81,7 @@ class Varying:
         w, gamma, zeta, theta = np.split(point, ends)
         return Parameters(w, gamma.reshape(self.n_nominal, self.n_thresholds), zeta, theta)
 
+    @np.errstate(over="ignore")  # `Layout.crossing` names a σ that is out of range
     def parts(self, point: Array, X: Array, offset: Array | None) -> RowParts:
         (x, u, s), (w, gamma, zeta, theta) = self.columns(X), self.split(point)
         z = x @ w if offset is None else x @ w + offset

@@ -42,7 +42,10 @@ class Intercepts(NamedTuple):
 
 
 class RandomFit(NamedTuple):
-    """By factor. One that the data do not need has a standard deviation of 0."""
+    """By factor. One that the data do not need has a standard deviation of 0.
+
+    It is NaN if the fit without intercepts has no maximum to start from.
+    """
 
     sd: Array
     sd_factor: Array | None  # their rows of the covariance's factor
@@ -57,8 +60,8 @@ def fit_mixed(
     _check_size(rows.n_features + k, sizes)
     plain = fit_linear(rows, Problem(link, SharedThresholds(k)), stopping)
     plain = plain._replace(n_parameters=plain.n_parameters + len(sizes))
-    data, sd = rows.block(), np.zeros(len(sizes))
-    intercepts = [Intercepts(*np.zeros((2, n))) for n in sizes]
+    data, sd = rows.block(), np.full(len(sizes), np.nan if plain.covariance is None else 0.0)
+    intercepts = [Intercepts(np.zeros(n), np.full(n, each)) for n, each in zip(sizes, sd)]
     active = np.argsort(-sizes, kind="stable")  # the largest factor must come first
     while active.size and plain.covariance is not None:
         factors = [codes[f] for f in active]
