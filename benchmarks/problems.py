@@ -33,6 +33,14 @@ def grouped(n_groups: int) -> pd.DataFrame:
     return pd.DataFrame({"x": x, "g": group, "y": y})
 
 
+def nested(n_schools: int) -> pd.DataFrame:
+    """Two classes b in each school a, and three rows in each class."""
+    rng, room = np.random.default_rng(0), np.arange(2 * n_schools).repeat(3)
+    x, school = rng.standard_normal(len(room)), room // 2
+    score = x + rng.standard_normal(n_schools)[school] + rng.standard_normal(2 * n_schools)[room]
+    return pd.DataFrame({"x": x, "a": school, "b": room % 2, "y": _labels(score, 4, rng)})
+
+
 def text_like(n: int, d: int, levels: int) -> Data:
     """Fifty words a document, by Zipf's law, in rows of unit length."""
     rng = np.random.default_rng(0)

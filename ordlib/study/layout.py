@@ -23,6 +23,8 @@ from ordlib.study.frames import (
     without_missing,
 )
 
+_CELLS = 2**18  # of rows by cuts, held at one time
+
 
 class Layout:
     """A design has the columns of the `predictor`, and then any offsets."""
@@ -156,20 +158,24 @@ class FormulaLayout(Layout):
         if not self.predictor.n_nominal:
             return super().crossing(point, design)
         u, at = self.predictor.columns(design).nominal, self.predictor.split(point)
-        crossed = np.diff(at.theta - u @ at.gamma) < 0
-        rows, cuts = crossed.any(1), np.flatnonzero(crossed.any(0))
-        if not cuts.size:
-            return rows, ""
-        # Blame the term that does most to close each gap, from where the average row has it.
         terms, closing = [term for term in self.terms if term.role == "nominal"], np.diff(at.gamma)
-        away, first = (u - self.nominal_means)[rows], self.predictor.n_shared
-        own = [np.array(term.columns, dtype=int) - first for term in terms]
-        blame = np.argmax([(away[:, j] @ closing[j])[crossed[rows]] for j in own], axis=0)
+        own = [np.array(term.columns, dtype=int) - self.predictor.n_shared for term in terms]
+        rows, cuts, blame = np.zeros(len(u), dtype=bool), set[int](), set[int]()
+        step = _CELLS // len(at.theta)
+        for block in (slice(start, start + step) for start in range(0, len(u), step)):
+            crossed = np.diff(at.theta - u[block] @ at.gamma) < 0
+            rows[block] = found = crossed.any(1)
+            cuts.update(np.flatnonzero(crossed.any(0)))
+            # Blame the term that does most to close each gap, from where the average row has it.
+            away = u[block][found] - self.nominal_means
+            blame.update(np.argmax([(away[:, j] @ closing[j])[crossed[found]] for j in own], 0))
+        if not cuts:
+            return rows, ""
         names = self.levels.cuts
-        pairs = "; ".join(f"{names[k]} and {names[k + 1]}" for k in cuts[:5])
+        pairs = "; ".join(f"{names[k]} and {names[k + 1]}" for k in sorted(cuts)[:5])
         return rows, (
             f"In {rows.sum():,} of {len(rows):,} rows the nominal term "
-            f"{listing(terms[i].name for i in np.unique(blame))} makes the cuts {pairs} cross, so "
+            f"{listing(terms[i].name for i in sorted(blame))} makes the cuts {pairs} cross, so "
             "they have no probabilities. Merge the levels there, move the term to the formula or "
             "to scale=, or keep to rows nearer the middle of the data."
         )

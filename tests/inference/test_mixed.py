@@ -11,7 +11,7 @@ from ordlib import checks, fit_formula, inference
 from ordlib.fitting.rows import Block
 from ordlib.losses.links import LINKS
 from ordlib.study.fitting.mixed.evidence import Evidence
-from ordlib.study.fitting.mixed.precision import Groups
+from ordlib.study.fitting.mixed.precision import Groups, Precision
 from ordlib.study.model import result_of
 from tests.helpers import R, assert_matches_r, draw
 from tests.reference.inference.tables import table
@@ -250,3 +250,21 @@ def test_a_separated_fit_claims_no_standard_deviation():
         model = fit_formula("y ~ copy + (1 | id)", rows)
     assert model.random_sd_.isna().all() and "id: sd not estimated" in str(model.summary())
     assert (model.predict(rows.drop(columns="id")) == rows["y"]).all()
+
+
+@pytest.mark.parametrize("crossed_within", [False, True])
+def test_the_sparse_precision_against_the_whole_matrix(crossed_within):
+    rng, sd = np.random.default_rng(0), np.array([0.7, -1.2, 2.0])
+    pupil = rng.permutation(240) % 80
+    school = pupil // 8
+    teacher = 3 * school + rng.integers(3, size=240) if crossed_within else pupil // 3 + school
+    groups = Groups([pupil, pd.factorize(teacher)[0], school])
+    curvature, right = rng.random(240), rng.normal(size=groups.starts[-1])
+    precision = Precision(groups, sd, curvature)
+    Z = np.tensordot(sd, np.eye(len(right))[groups.places], 1)
+    H = np.eye(len(right)) + Z.T * curvature @ Z
+    assert groups.is_sparse
+    assert_allclose(precision.half_log_det, np.linalg.slogdet(H)[1] / 2)
+    assert_allclose(precision.solve(right), np.linalg.solve(H, right))
+    expected = np.linalg.inv(H)[groups.places[:, None], groups.places]
+    assert_allclose(precision.covariances(), expected)

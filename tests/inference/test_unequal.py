@@ -250,3 +250,11 @@ def test_a_scale_column_far_from_the_data_is_named(link):
     assert labels[0] == level + 1
     with pytest.warns(ordlib.LevelWarning, match="scale column 's'"):
         inference.predicted_probabilities(model, far)
+
+
+def test_crossed_rows_are_found_in_every_block():
+    model, age = fit_formula("y ~ 1", WVS, nominal="gender + age"), np.full(300_000, 40.0)
+    age[[5, 200_000]] = 1e4
+    with pytest.warns(ordlib.LevelWarning, match="In 2 of 300,000 rows the nominal term 'age'"):
+        shares = model.predict_proba({"age": age, "gender": "male"})
+    assert np.flatnonzero(np.isnan(shares[:, 0])).tolist() == [5, 200_000]

@@ -2,17 +2,24 @@
 
 Z marks each row's groups, W holds each row's curvature, and Λ the standard deviations. A row lies
 in one group of each factor, so each factor's own block is diagonal. The largest is eliminated for
-next to nothing, and only the others are factored densely.
+next to nothing. What is left falls into clans, of groups that shared rows connect. Crossed factors
+make one large clan, which is factored densely. Nested ones make many, and a sparse factor.
 """
 
+from functools import partial
+
 import numpy as np
+import pandas as pd
 from scipy import linalg, sparse
 from scipy.linalg import lapack
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import splu
 from sklearn.utils import gen_batches
 
 from ordlib._common import Array
 
 _DENSE_ENTRIES = 2**22
+_SMALL_CLAN = 0.25  # of all the other groups; past this, dense arithmetic is faster
 
 
 class Groups:
@@ -22,6 +29,14 @@ class Groups:
         self.sizes = [int(code.max()) + 1 for code in codes]
         self.starts = np.cumsum([0, *self.sizes])
         self.places = np.array(codes) + self.starts[:-1, None]  # factors by rows
+        if len(codes) > 1:
+            own, others = np.broadcast_arrays(self.places[0], self.places[1:])
+            pairs, n = (own.ravel(), others.ravel()), self.starts[-1]
+            clan = connected_components(sparse.coo_array((np.ones(own.size), pairs), (n, n)))[1]
+            clan = pd.Series(clan[self.sizes[0] :])
+            # H⁻¹ is 0 between clans, so small ones can share the columns that hold it.
+            self.is_sparse = clan.value_counts().max() <= _SMALL_CLAN * len(clan)
+            self.column = np.array(clan.groupby(clan).cumcount() if self.is_sparse else clan.index)
 
     def scatter(self, by_row: Array, sd: Array) -> Array:
         """ΛZᵀ times a value for each row."""
@@ -45,16 +60,23 @@ class Precision:
         largest, others = root[:, :first], root[:, first:]
         border = sparse.csr_array(largest.T @ others)
         self.follow = sparse.diags_array(1 / self.diagonal) @ border
-        schur = (others.T @ others).toarray() - (sparse.csr_array(border.T) @ self.follow).toarray()
-        schur.flat[:: len(schur) + 1] += 1
-        self.factor = linalg.cholesky(schur.T, lower=True, overwrite_a=True, check_finite=False)
-        self.half_log_det += np.log(self.factor.diagonal()).sum()
+        own = others.T @ others + sparse.eye_array(others.shape[1])
+        taken = sparse.csr_array(border.T) @ self.follow
+        if groups.is_sparse:  # inner factors come first, an order that fills nothing in
+            factor = splu(sparse.csc_array(own - taken), "NATURAL", diag_pivot_thresh=0)
+            self.solve_others = factor.solve
+            self.half_log_det += np.log(factor.U.diagonal()).sum() / 2
+        else:
+            schur = own.toarray(order="C") - taken.toarray()
+            self.factor = linalg.cholesky(schur.T, lower=True, overwrite_a=True, check_finite=False)
+            self.solve_others = partial(linalg.cho_solve, (self.factor, True), check_finite=False)
+            self.half_log_det += np.log(self.factor.diagonal()).sum()
 
     def solve(self, right: Array) -> Array:
         first, others = np.split(right, [len(self.diagonal)])
         if not others.size:
             return first / self.diagonal
-        others = lapack.dpotrs(self.factor, others - first @ self.follow, lower=1)[0]
+        others = self.solve_others(others - first @ self.follow)
         return np.concatenate([first / self.diagonal - self.follow @ others, others])
 
     def covariances(self) -> Array:
@@ -63,15 +85,21 @@ class Precision:
         own, others = self.groups.places[0], self.groups.places[1:] - first
         entries = np.zeros((n_factors, n_factors, len(own)))
         if n_factors > 1:
-            triangle = lapack.dpotri(self.factor, lower=1)[0]
-            inverse = np.ascontiguousarray(triangle + np.tril(triangle, -1).T)
-            entries[1:, 1:] = inverse[others[:, None], others]
-            for batch in gen_batches(first, max(1, _DENSE_ENTRIES // len(inverse))):
+            inverse, columns = np.ascontiguousarray(self._inverse()), self.groups.column[others]
+            entries[1:, 1:] = inverse[others[:, None], columns]
+            for batch in gen_batches(first, max(1, _DENSE_ENTRIES // inverse.shape[1])):
                 rows = np.flatnonzero((own >= batch.start) & (own < batch.stop))
                 cross = self.follow[batch] @ inverse
-                entries[0, 1:][:, rows] = -cross[own[rows] - batch.start, others[:, rows]]
+                entries[0, 1:][:, rows] = -cross[own[rows] - batch.start, columns[:, rows]]
             entries[1:, 0] = entries[0, 1:]
         # The diagonal of H·H⁻¹ = I gives the rest.
         shared = self.sd[0] * np.bincount(own, self.curvature * (self.sd @ entries[0]), first)
         entries[0, 0] = ((1 - shared) / self.diagonal)[own]
         return entries
+
+    def _inverse(self) -> Array:
+        """The other factors' block of H⁻¹, with each group's column where `Groups` puts it."""
+        if self.groups.is_sparse:
+            return self.solve_others(np.eye(self.groups.column.max() + 1)[self.groups.column])
+        triangle = lapack.dpotri(self.factor, lower=1)[0]
+        return triangle + np.tril(triangle, -1).T
