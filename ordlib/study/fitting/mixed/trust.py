@@ -42,9 +42,9 @@ def separating_factors(fit: LinearFit, random: RandomFit, study: Study) -> list[
 def inexact_factors(fit: LinearFit, random: RandomFit, study: Study) -> list[str]:
     """Those whose likelihood at the estimates is another with many more nodes."""
     data, found = study.rows.block(), []
-    # Intercepts that are narrower than the noise have a nearly normal posterior, so spare the work.
+    # Spare the work where the nodes, about sd/√n apart, are closer than the noise is wide.
     noise = np.ptp(study.link.quantile(np.array([0.25, 0.75])))
-    for sd, name, group, others in _factors(random, study, least_sd=noise):
+    for sd, name, group, others in _factors(random, study, least_sd=noise * study.n_nodes**0.5):
         stride = max(1, min(len(group) // _ENOUGH_ROWS, group.max() // _ENOUGH_GROUPS))
         chosen = group % stride == 0
         held = data._replace(offset=others if data.offset is None else others + data.offset)
