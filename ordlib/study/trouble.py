@@ -15,9 +15,7 @@ from ordlib.study.fitting.study import Study
 from ordlib.study.layout import Layout
 
 _RUNAWAY = 2.0  # the range of log σ from which an unidentified σ is heading for 0
-_VAGUEST = (
-    30  # a row's standard error of log σ: most are below 3, and one that runs off is past 100
-)
+_VAGUEST = 30  # a row's standard error of log σ: most are below 3, and runaways are past 100
 _PLAINLY_ORDERED = [["no", "yes"], ["false", "true"], ["n", "y"]]
 
 
