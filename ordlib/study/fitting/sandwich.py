@@ -29,14 +29,17 @@ def sandwich(
     factor, d, k = model_based.factor, predictor.n_shared, predictor.n_thresholds
     # H⁻¹s is F(Fᵀs) plus the chain times the score in θ. M is formed for those two parts, since
     # Fᵀs is well conditioned even where the user's columns are not.
-    whitened, in_thresholds = [], []
+    sums, start = sparse.csc_array(by.sums), 0
+    whitened, in_thresholds = np.zeros((len(by.copies), factor.shape[1])), []
     for block in rows.blocks():
         slopes = predictor.row_slopes(link, point, block)
         own = at_thresholds(slopes.lower, slopes.upper, block.level, k).T[:, 1:-1]
         in_w = slopes.dz[:, None] * block.X[:, :d] @ factor[:d]
-        whitened.append(in_w + slopes.others @ factor[d:-k] + own @ factor[-k:])
+        here, start = sums[:, start : start + len(in_w)], start + len(in_w)
+        met = np.unique(here.indices)  # the clusters of this block's rows
+        whitened[met] += here[met] @ (in_w + slopes.others @ factor[d:-k] + own @ factor[-k:])
         in_thresholds.append(own)
-    parts = by.sums @ np.vstack(whitened), by.sums @ sparse.vstack(in_thresholds, format="csr")
+    parts = whitened, by.sums @ sparse.vstack(in_thresholds, format="csr")
 
     size = np.bincount(by.stratum, by.copies)
     weighting = sparse.diags_array(by.copies * (size / (size - 1))[by.stratum])

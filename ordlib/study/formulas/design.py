@@ -62,8 +62,9 @@ class Design(NamedTuple):
         if not self.spec.structure:
             return matrix
         require_complete(frame := select(frame, self.variables))
-        columns = {name: self._as_fitted(frame[name]) for name in frame}
-        frame = plain_columns(pd.DataFrame(columns, range(len(frame)), copy=False), self.terms)
+        frame = _frame(
+            {name: self._as_fitted(frame[name]) for name in frame}, self.terms, len(frame)
+        )
         levels = {factor.expr: coded.levels for factor, coded in self.spec.factor_contrasts.items()}
         for rows in gen_batches(len(frame), max(_BATCH_ENTRIES // (matrix.shape[1] + 1), 1000)):
             with plain_errors(
@@ -74,21 +75,22 @@ class Design(NamedTuple):
                 matrix[rows] = materializer.get_model_matrix(self.spec)
         return matrix
 
-    def _as_fitted(self, column: pd.Series) -> pd.Series:
-        """A column in the part that it had in the fit, however it is stored now."""
+    def _as_fitted(self, column: pd.Series) -> Any:
+        """A column's values in the part that it had in the fit, however it is stored now."""
         name = column.name
         if name not in self.categories:
-            values = pd.Series(np.asarray(as_pandas(column)), copy=False).infer_objects()
-            if pd.api.types.infer_dtype(values) in ("string", "mixed", "mixed-integer"):
+            values = np.asarray(as_pandas(column))
+            if values.dtype == object and any(isinstance(value, str) for value in values):
                 raise ValueError(f"Column {name!r} holds text, and held numbers in the fit.")
-            return values.astype(float) if values.dtype == bool else values
+            return values.astype(float) if pd.api.types.infer_dtype(values) == "boolean" else values
         places = places_among(known := self.categories[name], column)
-        if unseen := sorted(distinct(column[places < 0])[1], key=str):
+        if places.min() < 0:
+            unseen = sorted(distinct(column[places < 0])[1], key=str)
             raise ValueError(
                 f"Column {name!r} has the category {listing(unseen)}, which the fit never saw."
                 f"{nearest(unseen[0], known)} It knows {listing(known)}."
             )
-        return pd.Series(known, dtype=self.declared.get(name)).take(places).reset_index(drop=True)
+        return pd.Index(known, self.declared.get(name), tupleize_cols=False).take(places)
 
     def references(self) -> dict[str, Any]:
         """The category that each treatment-coded variable's coefficients are measured from."""
@@ -165,21 +167,28 @@ def _not_numbers(terms: list[Any], declared: list[str]) -> str:
 def plain_columns(frame: pd.DataFrame, terms: list[Any]) -> pd.DataFrame:
     """The frame in dtypes that formulaic reads as a user means them."""
     require_complete(frame)
-    whole = {n for f in code_in(terms) if needs_integers(f) for n in reads(f, list(frame))}
-    columns = {}
-    for name, column in frame.reset_index(drop=True).items():
-        if isinstance((column := as_pandas(column)).dtype, pd.CategoricalDtype):
-            columns[name] = column
-            continue
-        values = pd.Series(column.to_numpy(), copy=False).infer_objects()
-        kind = pd.api.types.infer_dtype(values)
-        if kind.startswith(("date", "time")):
-            raise ValueError(f"Column {name!r} holds dates. Convert it to a number, such as days.")
-        if kind in ("integer", "decimal"):
-            size = max(-int(values.min()), int(values.max()))
-            if not (name in whole and kind == "integer"):
-                values = values.astype(float)
-            elif size < EXACT_INTEGERS:  # longer ones can only be IDs, which floats would merge
-                values = values.astype(np.int64 if size <= _SMALL else float)
-        columns[name] = values.astype(object) if values.dtype.kind == "O" else values
-    return pd.DataFrame(columns, index=range(len(frame)), copy=False)
+    return _frame({name: as_pandas(column) for name, column in frame.items()}, terms, len(frame))
+
+
+def _frame(given: dict[str, Any], terms: list[Any], n_rows: int) -> pd.DataFrame:
+    whole = {n for f in code_in(terms) if needs_integers(f) for n in reads(f, list(given))}
+    columns = {name: _plain(name, column, name in whole) for name, column in given.items()}
+    return pd.DataFrame(columns, index=range(n_rows), copy=False)
+
+
+def _plain(name: str, column: Any, whole: bool) -> Any:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.array
+    if (array := np.asarray(column)).dtype.kind in "fb":
+        return array
+    values = pd.Series(array, copy=False).infer_objects()
+    kind = pd.api.types.infer_dtype(values)
+    if kind.startswith(("date", "time")):
+        raise ValueError(f"Column {name!r} holds dates. Convert it to a number, such as days.")
+    if whole and kind == "integer":
+        size = max(-int(values.min()), int(values.max()))
+        if size < EXACT_INTEGERS:  # longer ones can only be IDs, which floats would merge
+            return values.astype(np.int64 if size <= _SMALL else float)
+    elif kind in ("integer", "decimal"):
+        return values.astype(float)
+    return values.astype(object) if values.dtype.kind == "O" else values
