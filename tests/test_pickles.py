@@ -102,6 +102,7 @@ def check_stored(path):
             clone(model).fit(TABLE if hasattr(model, "formula") else TABLE[["educ"]], TABLE["PID"])
 
 
+@pytest.mark.filterwarnings("ignore:The estimate for .* rests on")
 def test_todays_files_open_whole(tmp_path):
     X, y = TABLE[["selfLR"]], TABLE["PID"]
     models = [

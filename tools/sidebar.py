@@ -3,8 +3,8 @@
 from pathlib import Path
 
 LAST_SECTION = 7  # notebooks 1 to 7 follow the notes' sections
-MANUAL = ["models", "your-data", "files", "inference", "mathematics", "limits", "moving"]
-MANUAL += ["performance", "api"]
+MANUAL = ["models", "your-data", "files", "inference", "calibration", "mathematics", "limits"]
+MANUAL += ["moving", "performance", "api"]
 PROJECT = ["record", "docs/references", "docs/citing", "data/README", "docs/developing"]
 # A toctree takes an anchor only in a URL. tools/extension.py makes this one relative again.
 WITHIN_SITE = "site://"

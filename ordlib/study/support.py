@@ -3,10 +3,12 @@
 The limits come from `make calibration`. Past them an answer stays as it is, and says so.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy import sparse
 
-from ordlib._common import Array, listing
+from ordlib._common import Array, listing, warn
 from ordlib.exceptions import OrdlibWarning
 from ordlib.fitting import Rows
 from ordlib.models.support import few_rows, too_few
@@ -20,7 +22,11 @@ _FEW_DECISIVE, _DECISIVE_SHARE = 15, 1 / 5  # of the clusters; even a normal col
 _ALIKE = 0.2  # a nominal correlation between the rows of one cluster
 _LOGISTIC_NOISE = 3.0  # the variance of a row's score, against 1 for a nominal intercept
 _THINNESS = 0.25
-_FEW_IN_LEVEL = 10
+_FEW_IN_LEVEL = 15
+
+
+def _naming(columns: Iterable[str], rest: str) -> str:
+    return " and for ".join(filter(None, [listing(columns), rest]))
 
 
 def active_clusters(survey: Survey) -> tuple[float, int]:
@@ -43,7 +49,7 @@ def of_clusters(survey: Survey, rows: Rows, names: list[str], sampled: bool) -> 
     few = decisive < min(_FEW_DECISIVE, _DECISIVE_SHARE * spare)
     if not few.any():
         return []
-    which = listing(np.array([*names, "the thresholds"])[few])
+    which = _naming(np.array(names, object)[few[:-1]], "the thresholds" * bool(few[-1]))
     return [
         OrdlibWarning(
             f"The estimate for {which} rests on as few as {decisive[few].min():.0f} clusters, in "
@@ -93,8 +99,8 @@ def few_groups(
         if (concerned or columns is None) and too_few(
             groups.effective, len(groups.between), tested
         ):
-            names = [repr(layout.columns[j]) for j in sorted(concerned)[:10]]
-            which = ", ".join(names + ["the thresholds and probabilities"] * (df == 1))
+            names = (layout.columns[j] for j in sorted(concerned))
+            which = _naming(names, "the thresholds and probabilities" * (columns is None))
             return (
                 f"{groups.n_groups} groups of {name!r} are few, so p-values may be too small and "
                 f"intervals too short for {which}. Comparisons within groups are not affected."
@@ -135,12 +141,14 @@ def of_cuts(fit: Result, kurtosis: Array) -> str:
     )
 
 
-def thin_levels(fit: Result) -> list[Warning]:
-    """An interval for a small probability is only as good as the count behind it."""
+def warn_of_thin_levels(fit: Result) -> None:
+    """A change in a small probability has a skewed error, which a symmetric interval misses."""
     counts, classes = fit.levels.counts, fit.levels.classes
-    if not (thin := (counts > 0) & (counts < _FEW_IN_LEVEL)).any():
-        return []
-    message = f"Level {listing(classes[thin])} has fewer than {_FEW_IN_LEVEL} rows, so its"
-    return [
-        OrdlibWarning(f"{message} intervals may be too short. Merge it, or ask for what='mean'.")
-    ]
+    if (thin := (counts > 0) & (counts < _FEW_IN_LEVEL)).any():
+        warn(
+            OrdlibWarning(
+                f"Level {listing(classes[thin])} has fewer than {_FEW_IN_LEVEL} rows, so intervals "
+                "for a change in its probability may be too short. Merge it with a neighbour, or "
+                "use adjusted_predictions with what='mean'."
+            )
+        )

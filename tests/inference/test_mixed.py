@@ -16,6 +16,9 @@ from ordlib.study.model import result_of
 from tests.helpers import R, assert_matches_r, draw
 from tests.reference.inference.tables import table
 
+# Some of R's examples have a handful of groups. test_support.py is about that warning.
+pytestmark = pytest.mark.filterwarnings(r"ignore:\d groups of .* are few")
+
 WINE, KOCH, SOUP = table("wine"), table("koch"), table("soup")
 JUDGED = "y ~ temp + contact + (1 | judge)"
 CONVEX = ["logit", "probit", "cloglog", "loglog"]

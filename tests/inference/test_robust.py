@@ -144,6 +144,7 @@ def test_few_clusters_are_named():
     assert "too few clusters" in inference.term_tests(model, rows)["reason"].iloc[0]
 
 
+@pytest.mark.filterwarnings("ignore:The estimate for .* rests on")
 def test_clustered_intervals_cover_where_plain_ones_do_not():
     rng, covered = np.random.default_rng(0), []
     group = np.arange(60).repeat(8)

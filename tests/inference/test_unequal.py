@@ -84,6 +84,7 @@ def test_a_rare_separated_category_leaves_the_rest_of_its_term_testable():
     assert "only the part" in found["reason"]
 
 
+@pytest.mark.filterwarnings("ignore:'male' has only two values")
 def test_predictions_effects_and_contrasts_against_differences():
     rows = WVS.assign(male=1 * (WVS["gender"] == "male"), o=WVS["age"] % 3 / 10)[::5]
     model = fit_formula("y ~ male + offset(o)", rows, nominal="age", scale="male + age")
@@ -221,6 +222,7 @@ def test_the_rule_holds_where_sigma_varies():
 
 @pytest.mark.parametrize("robust", [False, True])
 @pytest.mark.parametrize(("link", "answers"), [("logit", [1, 3]), ("probit", [1, 3, 3])])
+@pytest.mark.filterwarnings("ignore:The estimate for .* rests on")
 def test_a_sigma_that_runs_off_in_a_small_group_is_named(link, answers, robust):
     # Answers at both ends, and none between, are likeliest with an infinite σ.
     few = WVS[: len(answers)].assign(y=answers, rare=1)

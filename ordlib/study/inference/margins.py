@@ -17,6 +17,7 @@ from ordlib.study.inference.guards import maximum
 from ordlib.study.inference.probabilities import Slopes, averages, level_errors, log_odds_interval
 from ordlib.study.inference.tables import by_level, delta_errors, identified_table, scoped
 from ordlib.study.result import Result
+from ordlib.study.support import warn_of_thin_levels
 
 MAX_VALUES = 1_000
 RANKS = "mean rank"
@@ -62,6 +63,8 @@ def adjusted_predictions(
     frame, _, sample_weight = fit.layout.population(frame, sample_weight)
     design, weight = fit.layout.design(frame), frequency_weights(sample_weight, len(frame))
 
+    if difference and what != "mean":
+        warn_of_thin_levels(fit)
     means = [_averages_at(fit, design, frame, name, value, weight) for value in values]
     results = [summarise(fit, mean.minus(means[0]) if difference else mean) for mean in means]
     estimate, error = np.array(results).transpose(1, 0, 2)
@@ -169,6 +172,7 @@ def marginal_effects(
     fit = maximum(model, rows=True).over_population()
     frame, _, sample_weight = fit.layout.population(fit.layout.table(X), sample_weight)
     effects = dict(_effects(fit, frame, frequency_weights(sample_weight, len(frame))))
+    warn_of_thin_levels(fit)
     numbers = [name for name in fit.layout.variables if name not in fit.layout.categories]
     if switches := [name for name in numbers if _is_switch(frame[name].to_numpy(dtype=float))]:
         warn(
