@@ -16,7 +16,7 @@ import pytest
 from ordlib import datasets
 from tests.helpers import REFERENCE, ROOT
 from tools import reproduce
-from tools.record import NOTEBOOKS, outcomes
+from tools.record import NOTEBOOKS, outcomes, printed_by
 
 # nbval runs the notebooks and compares their output, so a stored ✓ is a check that runs.
 CHECKS = [check for path in NOTEBOOKS for check in outcomes(path)]
@@ -69,7 +69,7 @@ def test_every_exercise_has_a_folded_answer_with_a_check(path):
         r"<details>\n<summary>Answer</summary>\n\n.+\n\n</details>$", question.source, re.S
     )
     assert answer.metadata.tags == ["answer"] and answer.metadata.jupyter.source_hidden
-    assert answer.outputs[0].text.startswith("✓ answer-")
+    assert printed_by(answer.outputs[0]).startswith("✓ answer-")
 
 
 def test_check_names_are_unique_and_stable():

@@ -16,10 +16,16 @@ PACKAGES += ["statsmodels", "sympy", "matplotlib"]
 CHECK = re.compile(r"^([✓✗]) ([\w-]+): (.*)$", re.MULTILINE)
 
 
+def printed_by(output: nbformat.NotebookNode) -> str:
+    """The text of a stream or an error, or the line of a check that is shown folded."""
+    plain = output.get("data", {}).get("text/plain", "")
+    return output.get("text") or output.get("evalue") or plain * bool(CHECK.match(plain))
+
+
 def outcomes(path: Path) -> list[dict[str, Any]]:
     """The checks in an executed notebook. Each has printed "✓ name: claim", or raised with ✗."""
     outputs = [out for cell in nbformat.read(path, 4).cells for out in cell.get("outputs", [])]
-    text = "\n".join(out.get("text") or out.get("evalue", "") for out in outputs)
+    text = "\n".join(map(printed_by, outputs))
     return [
         {"name": name, "claim": claim, "notebook": path.stem, "passed": mark == "✓"}
         for mark, name, claim in CHECK.findall(text)
