@@ -10,13 +10,16 @@ READY := .venv/.ready
 # Without bytecode every kernel starts slowly, and a forced backend changes the stored figures.
 unexport PYTHONDONTWRITEBYTECODE MPLBACKEND
 
-.PHONY: reproduce test lab lint pdf benchmark calibration published
+.PHONY: reproduce test store lab lint pdf benchmark calibration published
 
 reproduce: $(READY)  ## run every notebook from scratch, then build the site
 	@$(BIN)/python -m tools.reproduce
 
 test: $(READY)
 	$(BIN)/pytest -q
+
+store: $(READY)  ## as in: make store ONLY=05
+	@$(BIN)/python -m tools.store $(ONLY)
 
 lab: $(READY)
 	$(BIN)/jupyter lab notebooks $(if $(filter 0,$(shell id -u)),--allow-root)

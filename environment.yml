@@ -17,6 +17,7 @@ dependencies:
   - pyarrow>=17
   - pyreadstat>=1.2.8
   # notebooks
+  - ipywidgets>=8.1
   - jupyter>=1.1
   - matplotlib-base>=3.10
   - statsmodels>=0.14.4

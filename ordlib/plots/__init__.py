@@ -1,7 +1,8 @@
 """Figures. Each function draws on ``ax``, or on a new figure, and returns the Axes.
 
 `probabilities`, `odds_ratios`, `scores`, `calibration` and `proportional_odds` show a fitted model.
-The rest are the notebooks' chores, which keep one colour for each model.
+The rest are the notebooks' chores, which keep one colour for each model. `sliders` makes a figure
+move.
 """
 
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ from ordlib._common import notebooks_extra
 
 with notebooks_extra():
     from ordlib.plots.canvas import color, curves, panels, regions, segments
+    from ordlib.plots.moving import sliders
 
 if TYPE_CHECKING:
     from ordlib.study.plots.fits import calibration, probabilities, scores
@@ -27,6 +29,7 @@ __all__ = [
     "regions",
     "scores",
     "segments",
+    "sliders",
 ]
 
 _STUDY = {

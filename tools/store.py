@@ -1,0 +1,39 @@
+"""Run notebooks and store them in place: all, or those whose names begin as the arguments do."""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import nbformat
+
+from tools.record import NOTEBOOKS
+from tools.reproduce import execute
+
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+def without_widgets(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
+    """A slider lives only as long as its kernel. Stored, it would show as an error."""
+    notebook.metadata.pop("widgets", None)
+    notebook.metadata.language_info = {"name": "python", "pygments_lexer": "ipython3"}
+    for cell in notebook.cells:
+        for output in cell.get("outputs", []):
+            output.get("data", {}).pop(WIDGET, None)
+    return notebook
+
+
+def main(beginnings: list[str]) -> None:
+    for path in NOTEBOOKS:
+        if path.name.startswith(tuple(beginnings or [""])):
+            with tempfile.TemporaryDirectory() as folder:
+                ran = Path(folder) / path.name
+                if error := execute(path, ran):
+                    sys.exit(f"{path.name} is left as it was. {error}")
+                nbformat.write(without_widgets(nbformat.read(ran, 4)), ran)
+                shutil.copyfile(ran, path)
+            print(f"Stored {path.name}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
