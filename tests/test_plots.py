@@ -1,10 +1,14 @@
+from itertools import pairwise
+
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
+from scipy import stats
 
-from ordlib import ProportionalOdds, fit_formula, plots
+from ordlib import ProportionalOdds, datasets, fit_formula, plots
 from tests.helpers import read_case
 from tests.reference.inference.tables import table
 
@@ -13,6 +17,10 @@ BASE = read_case("user-cases", "base")
 
 def blank():
     return Figure().subplots()
+
+
+def texts(labels):
+    return [label.get_text() for label in labels]
 
 
 @pytest.mark.parametrize("kind", ["formula", "frame", "array"])
@@ -70,15 +78,101 @@ def test_calibration_shows_the_misfit():
     rows = table("wvs")
     model = fit_formula("y ~ religion + degree + country + age + gender", rows)
     ax = plots.calibration(model, rows, by="country", ax=blank())
-    assert_allclose(ax.collections[3].get_offsets()[2], [0.113, 0.032], atol=5e-4)  # Norway
-    assert len(plots.calibration(model, rows, ax=blank()).collections) == 10
+    assert texts(ax.get_xticklabels())[1] == "Norway"
+    fitted, observed = ax.containers[2].datavalues[1], ax.lines[2].get_ydata()[1]
+    assert_allclose([fitted, observed], [0.113, 0.032], atol=5e-4)
+    norway = rows[rows["country"] == "Norway"]
+    wilson = stats.binomtest(round(observed * len(norway)), len(norway)).proportion_ci(
+        0.95, "wilson"
+    )
+    assert_allclose(ax.collections[2].get_segments()[1][:, 1], wilson)
+    assert [len(bars) for bars in plots.calibration(model, rows, ax=blank()).containers] == [5] * 3
+
+
+def test_calibration_gives_each_of_49_points_its_own_place():
+    rows = datasets.load_anes96()
+    ax = plots.calibration(fit_formula("PID ~ selfLR + age", rows), rows, by="selfLR", ax=blank())
+    places = np.sort(np.concatenate([line.get_xdata() for line in ax.lines]))
+    assert len(places) == 49 and np.diff(places).min() > 0.09
+    observed = pd.crosstab(rows["PID"], rows["selfLR"], normalize="columns")
+    assert_allclose([line.get_ydata() for line in ax.lines], observed)
+
+
+def survey(n_regions, name="Region {}", n_levels=5):
+    rng, n = np.random.default_rng(0), 40 * n_regions + 400
+    rows = pd.DataFrame({"age": rng.uniform(18, 80, n), "sex": rng.choice(["F", "M"], n)})
+    regions = [name.format(i % n_regions) for i in range(n)]
+    return rows.assign(region=regions, y=rng.integers(n_levels, size=n))
+
+
+@pytest.mark.parametrize(
+    ("n_regions", "name"),
+    [(7, "Mecklenburg-Vorpommern{}"), (16, "The Western Highlands and Islands {}"), (50, "R{}")],
+)
+def test_many_or_long_categories_get_a_row_each(n_regions, name):
+    rows = survey(n_regions, name)
+    model = fit_formula("y ~ region", rows)
+    predicted = model.predict_proba({"region": sorted(set(rows["region"]))})[:, 0]
+    points = plots.probabilities(model, rows, "region")
+    bars = plots.calibration(model, rows, by="region")
+    assert_allclose(points.lines[0].get_xdata(), predicted)
+    assert_allclose(bars.containers[0].datavalues, predicted)
+    for ax in (points, bars):
+        ax.figure.draw_without_rendering()
+        boxes = [label.get_window_extent() for label in ax.get_yticklabels()]
+        plt.close(ax.figure)
+        assert len(boxes) == n_regions and not any(a.overlaps(b) for a, b in pairwise(boxes))
+
+
+def test_too_many_categories_are_refused_before_a_figure_opens():
+    rows, before = survey(61), plt.get_fignums()
+    model = fit_formula("y ~ region", rows)
+    with pytest.raises(ValueError, match="'region' has 61 categories.*Merge"):
+        plots.probabilities(model, rows, "region")
+    with pytest.raises(ValueError, match="'region' has 61 categories.*Merge"):
+        plots.calibration(model, rows, by="region")
+    assert plt.get_fignums() == before
+
+
+@pytest.mark.parametrize(
+    ("n_levels", "predictor", "by", "n_lines"),
+    [
+        (11, "age", None, 11),
+        (6, "age", "sex", 12),
+        (11, "age", "sex", 2),
+        (11, "region", "sex", 22),
+    ],
+)
+def test_more_than_12_curves_give_way_to_the_mean(n_levels, predictor, by, n_lines):
+    rows = survey(3, n_levels=n_levels)
+    model = fit_formula("y ~ bs(age, df=4) * sex + region", rows)
+    ax = plots.probabilities(model, rows, predictor, by=by, ax=blank())
+    assert len(ax.lines) == n_lines and ax.get_ylabel().startswith("mean") == (n_lines == 2)
+
+
+@pytest.mark.parametrize(
+    ("terms", "options", "last"),
+    [
+        ("C(g, contr.treatment('c'))", {}, "g: b vs c"),
+        ("g * x", {}, "(g: c vs a) × x"),
+        ("g * time", {}, "(g: c vs a) × (time: [9:x] vs 12:00)"),
+        ("g + x + x:C(g, contr.treatment('c'))", {}, "x × (g: b vs c)"),
+        ("g + g:x", {}, "g[c] × x"),
+        ("C(g, contr.sum)", {}, "C(g, contr.sum)[S.b]"),
+        ("x", {"nominal": "time"}, "time: [9:x] vs 12:00 [3.0|4.0]"),
+    ],
+)
+def test_a_forest_names_the_reference(terms, options, last):
+    rows = BASE.assign(time=["12:00", "[9:x]"] * 40)
+    ax = plots.odds_ratios(fit_formula(f"y ~ {terms}", rows, **options), ax=blank())
+    assert texts(ax.get_yticklabels())[-1] == last
 
 
 def test_a_forest_can_show_a_step():
     model = fit_formula("y ~ x + g", BASE)
     ax = plots.odds_ratios(model, per={"x": 2.5}, ax=blank())
     assert_allclose(ax.lines[0].get_xdata(), np.exp(model.coef_ * [2.5, 1, 1]))
-    assert [text.get_text() for text in ax.get_yticklabels()] == ["x, per 2.5", "g[b]", "g[c]"]
+    assert texts(ax.get_yticklabels()) == ["x, per 2.5", "g: b vs a", "g: c vs a"]
 
 
 def test_curves_by_a_second_column_say_what_is_held():
@@ -97,10 +191,7 @@ def test_many_levels_are_drawn_as_their_mean():
         plots.probabilities(model, rows, "bdi_pre", by="treatment", ax=blank()).lines[1].get_data()
     )
     assert_allclose(mean, model.predict_proba({"bdi_pre": x, "treatment": "TAU"}) @ model.classes_)
-    assert (
-        len(plots.calibration(model, rows, by="treatment", ax=blank()).collections[1].get_offsets())
-        == 5
-    )
+    assert len(plots.calibration(model, rows, by="treatment", ax=blank()).containers) == 5
 
 
 @pytest.mark.parametrize(

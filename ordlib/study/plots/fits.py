@@ -22,13 +22,16 @@ from ordlib.study.inference.margins import RANKS, adjusted_predictions, level_va
 from ordlib.study.inference.probabilities import predicted_probabilities
 from ordlib.study.inference.tables import OVER_POPULATION
 from ordlib.study.model import FormulaModel, result_of
+from ordlib.study.plots.clusters import ROOM, Clusters
 from ordlib.study.plots.labels import literal, shades_for, side_legend
 from ordlib.study.result import Result
 
 _LIMITS = ["estimate", "lower", "upper"]
-_MOST_CURVES = 12  # past this many levels, their mean is drawn
+_MOST_CURVES = 12  # past this many, the mean of the levels is drawn
 _MOST_GROUPS = 12
 _BINS = 5
+_PALE = 0.6  # so that black shows on the darkest bar
+_OBSERVED: dict[str, Any] = {"color": "black", "marker": "o", "markersize": 3, "linewidth": 0.9}
 _DASHES, _MARKERS = ["-", "--", ":", "-."], "os^Dv<>PX*hp"
 
 
@@ -44,7 +47,8 @@ def probabilities(
 ) -> Axes:
     """Each level's probability along one column of X, with pointwise bands.
 
-    Past 12 levels it shows their mean. The title says where the other columns are held.
+    Past 12 curves, which is levels times groups of `by`, it shows each group's mean. The title says
+    where the other columns are held.
 
     Args:
         by: A second column, whose categories or quartiles each get their own curves.
@@ -56,15 +60,19 @@ def probabilities(
     held = {name: _typical(fit, frame[name]) for name in frame if name not in (predictor, by)}
     held |= {variable(fit, name): value for name, value in (at or {}).items()}
     held = {name: value for name, value in held.items() if name not in (predictor, by)}
-    steps = _steps(fit, frame[predictor], 25 if len(fit.levels.classes) > _MOST_CURVES else 100)
     groups = [None] if by is None else _steps(fit, frame[by])
-    if len(groups) > len(_DASHES) * (
-        3 if len(fit.levels.classes) > _MOST_CURVES or categorical else 1
-    ):
+    n_levels = len(fit.levels.classes)
+    # Points stand side by side, so the groups' do not tangle as long as they fit across the page.
+    apart = categorical and len(_steps(fit, frame[predictor])) * n_levels * len(groups) <= ROOM
+    mean = n_levels * (1 if apart else len(groups)) > _MOST_CURVES
+    if len(groups) > (_MOST_GROUPS if mean or categorical else len(_DASHES)):
         raise ValueError(f"{by!r} has too many categories for one picture. Draw each with at=.")
 
-    ax, mean = ax or panels(width=8.5, height=4), len(fit.levels.classes) > _MOST_CURVES
-    shades = level_colors(len(groups) if mean else len(fit.levels.classes))
+    steps = _steps(fit, frame[predictor], 25 if mean else 100)
+    n_curves = len(groups) * (1 if mean else n_levels)
+    clusters = Clusters(predictor, steps, n_curves, ax) if categorical else None
+    ax = clusters.ax if clusters else ax or panels(width=8.5, height=4)
+    shades = level_colors(len(groups) if mean else n_levels)
     keys, incomplete = [], False
     for g, (group, dashes, marker) in enumerate(zip(groups, cycle(_DASHES), _MARKERS)):
         grid = pd.DataFrame(held | {predictor: steps} | ({by: group} if by else {}))[
@@ -81,11 +89,8 @@ def probabilities(
         curves = table[_LIMITS].to_numpy().reshape(len(steps), -1, 3).transpose(1, 2, 0)
         for j, (p, lower, upper) in enumerate(curves):
             shade = shades[g if mean else j]
-            if categorical:
-                place = (j * len(groups) + g + 0.5) / (len(curves) * len(groups))
-                x = np.arange(len(steps)) + 0.7 * (place - 0.5)
-                ax.plot(x, p, marker, color=shade)
-                ax.vlines(x, lower, upper, color=shade)
+            if clusters:
+                clusters.points(j * len(groups) + g, p, lower, upper, color=shade, marker=marker)
             else:
                 ax.plot(steps, p, color=shade, linestyle=dashes if by else _DASHES[j % 2])
                 ax.fill_between(steps, lower, upper, color=shade, alpha=0.2 / len(groups), lw=0)
@@ -99,10 +104,6 @@ def probabilities(
         handles, labels = handles + keys, labels + [_is(by, group) for group in groups]
     if handles:
         side_legend(ax, handles, labels)
-    if categorical:
-        ax.set_xticks(
-            range(len(steps)), [literal(s, max(70 // len(steps), 6)) for s in steps], size=8
-        )
     note = [OVER_POPULATION] if fit.random else []
     note += [_is(*pair) for pair in held.items()]
     lines = [literal(f"Held: {'; '.join(note)}", 95)] if note else []
@@ -110,8 +111,12 @@ def probabilities(
         lines.append("Left out: what is not identified, or has crossed cuts")
     ax.set_title("\n".join(lines), fontsize=8, loc="left")
     what = "probability" if not mean else RANKS if level_values(fit) is None else "mean"
-    ax.set(xlabel=literal(predictor, 70), ylabel=f"{what}, with {100 * level:g}% interval")
-    ax.set_ylim(bottom=None if mean else 0)
+    values = clusters.values if clusters else ax.yaxis
+    values.set_label_text(f"{what}, with {100 * level:g}% interval")
+    if not clusters:
+        ax.set(xlabel=literal(predictor, 70), ylim=(None if mean else 0, None))
+    elif not mean:
+        clusters.start_at_zero()
     return ax
 
 
@@ -177,10 +182,10 @@ def calibration(
     *,
     ax: Axes | None = None,
 ) -> Axes:
-    """Observed against fitted shares of each level, in groups of rows. Misfit leaves the diagonal.
+    """Each level's fitted share as a bar, and its observed share as a point, in groups of rows.
 
-    The bars are 95% Wilson intervals, which take the rows as independent. Past 12 levels,
-    neighbouring ones are pooled into five.
+    Where the model fits, a point's line reaches the end of its bar. The lines are 95% Wilson
+    intervals, which take the rows as independent. Past 12 levels, neighbours are pooled into five.
 
     Args:
         by: The column of X that makes the groups. One with more than 12 numbers is cut into fifths,
@@ -201,26 +206,24 @@ def calibration(
         np.searchsorted(starts, level, "right") - 1,
     )
 
-    ax, shades = ax or panels(width=7.5, height=4.6), level_colors(len(names))
-    keys = [Line2D([], [], color=shade, linewidth=5) for shade in shades]
-    for group, marker in zip(groups.categories, _MARKERS):
-        own = weight * (groups == group) * np.isfinite(fitted[:, 0])
-        if not own.any():
-            continue
-        expected = own @ np.nan_to_num(fitted) / own.sum()
-        seen = np.bincount(level, own, len(shades)) / own.sum()
-        sampled = getattr(model, "sampling_weights", None)
-        lower, upper = _wilson(seen, own.sum() ** 2 / (own @ own) if sampled else own.sum())
-        ax.vlines(expected, lower, upper, color=shades, linewidth=1)
-        ax.scatter(expected, seen, c=shades, marker=marker, edgecolors="0.2", lw=0.4, zorder=3)
-        keys.append(Line2D([], [], color="0.3", marker=marker, linestyle=""))
-        names.append(group)
-    ax.axline((0, 0), slope=1, color="0.5", linestyle=":", linewidth=1)
-    side_legend(ax, keys, names)
-    grouped = literal("fifths of the predicted mean rank" if by is None else by, 70)
-    ax.set_title(f"Groups: {grouped}", fontsize=8, loc="left")
-    ax.set(xlabel="fitted share", ylabel="observed share, with 95% interval", xlim=0, ylim=0)
-    return ax
+    weight = weight * np.isfinite(fitted[:, 0])
+    each = pd.DataFrame(np.nan_to_num(fitted) * weight[:, None]).assign(n=weight, squares=weight**2)
+    sums = each.groupby(groups, observed=True).sum().query("n > 0")
+    n = sums["n"].to_numpy()
+    effective = n**2 / sums["squares"].to_numpy() if getattr(model, "sampling_weights", None) else n
+
+    grouped = "fifths of the predicted mean rank" if by is None else by
+    clusters, keys = Clusters(grouped, sums.index, len(names), ax), []
+    for j, shade in enumerate(level_colors(len(names))):
+        counts = pd.Series(weight * (level == j)).groupby(groups, observed=True).sum()
+        seen = counts.loc[sums.index].to_numpy() / n
+        clusters.bars(j, sums[j].to_numpy() / n, color=shade, alpha=_PALE)
+        clusters.points(j, seen, *_wilson(seen, effective), **_OBSERVED)
+        keys.append(Line2D([], [], color=shade, alpha=_PALE, linewidth=6))
+    side_legend(clusters.ax, [*keys, Line2D([], [], **_OBSERVED)], [*names, "observed"])
+    clusters.values.set_label_text("share: fitted, and observed with 95% interval")
+    clusters.start_at_zero()
+    return clusters.ax
 
 
 def _groups(X: Any, by: Any, default: Array) -> pd.Categorical:
@@ -237,12 +240,10 @@ def _groups(X: Any, by: Any, default: Array) -> pd.Categorical:
         )  # the fewest digits that tell them apart
         names = [f"{low} to {high}" for low, high in pairwise(ends)]
         return pd.cut(column, edges, labels=names, include_lowest=True, ordered=False).array
-    if column.nunique() > _MOST_GROUPS:
-        raise ValueError(f"The limit for this picture is {_MOST_GROUPS} groups. Merge some.")
     return pd.Categorical(column).remove_unused_categories()
 
 
-def _wilson(share: Array, n: float) -> tuple[Array, Array]:
+def _wilson(share: Array, n: Array) -> tuple[Array, Array]:
     pull = stats.norm.ppf(0.975) ** 2 / n
     reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
     return (share + pull / 2 - reach) / (1 + pull), (share + pull / 2 + reach) / (1 + pull)

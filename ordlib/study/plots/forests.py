@@ -1,5 +1,6 @@
 """Forest plots of odds ratios."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,11 +8,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
+from ordlib._common import Array
 from ordlib.plots.canvas import color, panels
+from ordlib.study.formulas.factors import short_name
 from ordlib.study.inference import brant, effects
 from ordlib.study.inference.effects import stated_steps
 from ordlib.study.inference.guards import maximum
-from ordlib.study.plots.labels import literal, shades_for, side_legend
+from ordlib.study.layout import FormulaLayout, Layout
+from ordlib.study.plots.labels import literal, row_height, shades_for, side_legend
+from ordlib.study.result import Result
 
 _LIMITS = ["estimate", "lower", "upper"]
 _TALLEST = 30  # inches
@@ -24,18 +29,18 @@ def odds_ratios(
     level: float = 0.95,
     ax: Axes | None = None,
 ) -> Axes:
-    """A forest plot of the odds ratios and their intervals.
+    """A forest plot of the odds ratios and their intervals. A category is named with its reference.
 
     Args:
         per: A step for some columns in place of one unit, as ``{"age": 10}`` or ``X.std()``.
     """
     table, fit = effects.odds_ratios(model, level, per=per), maximum(model)
-    labels = [literal(name) for name in stated_steps(fit, per, short=True)[1]]
+    labels = _steps_and_labels(fit, per)[1]
     ratio, lower, upper = table[_LIMITS].to_numpy().T
     labels = [
         text + ("\n(not identified)" if np.isnan(r) else "") for text, r in zip(labels, ratio)
     ]
-    ax = ax or panels(width=7.5, height=min(1.2 + _row_height(labels) * len(table), _TALLEST))
+    ax = ax or panels(width=7.5, height=min(1.2 + row_height(labels) * len(table), _TALLEST))
     rows, shade = np.arange(len(table)), color("proportional odds")
     ax.hlines(rows, lower, upper, color=shade)
     ax.plot(ratio, rows, "o", color=shade)
@@ -60,14 +65,11 @@ def proportional_odds(
         per: As in `odds_ratios`.
     """
     fit = maximum(model)
-    steps, names = stated_steps(fit, per, short=True)
-    shades, labels = (
-        shades_for(fit.levels.classes[fit.levels.fitted])[:-1],
-        list(map(literal, names)),
-    )
+    steps, labels = _steps_and_labels(fit, per)
+    shades = shades_for(fit.levels.classes[fit.levels.fitted])[:-1]
     table = brant.coefficients_by_cut(model, X, y, sample_weight, level)
     shared = effects.odds_ratios(model, per=per)["estimate"]
-    height = max(_row_height(labels), 0.11 * len(shades), 0.4)
+    height = max(row_height(labels), 0.11 * len(shades), 0.4)
     ax = ax or panels(width=9, height=min(max(1.4 + height * len(shared), 3.4), _TALLEST))
     rows = np.arange(len(shared))
     handles: list[Any] = []
@@ -82,8 +84,34 @@ def proportional_odds(
     return ax
 
 
-def _row_height(labels: list[str]) -> float:
-    return 0.3 + 0.15 * max((label.count("\n") for label in labels), default=0)
+def _steps_and_labels(fit: Result, per: Any) -> tuple[Array, list[str]]:
+    steps, names = stated_steps(fit, per)
+    plain, labels = _plain_names(fit.layout), []
+    for name, j in zip(names, fit.predictor.column_of):
+        column = fit.layout.columns[j]
+        cut_and_step = re.sub(r"^\[", " [", name.removeprefix(column))
+        labels.append(literal(plain.get(column, column) + cut_and_step, 44, break_on_hyphens=False))
+    return steps, labels
+
+
+def _plain_names(layout: Layout) -> dict[str, str]:
+    """Region[T.North] is "Region: North vs East". A coding with no reference keeps its name."""
+    names = {}
+    for design in layout.roles.values() if isinstance(layout, FormulaLayout) else []:
+        for term in design.terms:
+            alone = design.only([term])  # another term may code the same column another way
+            references = alone.references()
+            short = {factor.expr: short_name(factor) for factor in term.factors}
+            factor = "|".join(map(re.escape, short))
+            for column in alone.names:
+                parts = re.split(rf":(?=(?:{factor})(?:\[|:|$))", column)
+                for i, part in enumerate(parts):
+                    coded = re.fullmatch(rf"({factor})\[T\.(.*)\]", part, re.DOTALL)
+                    if coded and (name := short[coded[1]]) in references:
+                        contrast = f"{name}: {coded[2]} vs {references[name]}"
+                        parts[i] = f"({contrast})" if len(parts) > 1 else contrast
+                names[column] = " × ".join(parts)
+    return names
 
 
 def _label(ax: Axes, labels: list[str], xlabel: str) -> None:

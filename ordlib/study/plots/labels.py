@@ -8,16 +8,21 @@ from matplotlib.axes import Axes
 from ordlib._common import Array
 from ordlib.plots.canvas import level_colors
 
-_MOST_LINES = 3
+MOST_LINES = 3
 MAX_LEVELS = 30
 
 
-def literal(text: object, width: int = 32) -> str:
+def literal(text: object, width: int = 32, **wrapping: Any) -> str:
     """A user's text, wrapped, and safe from being typeset as mathematics."""
-    lines = textwrap.wrap(str(text), width)
-    if len(lines) > _MOST_LINES:  # labels that begin alike often differ at the end
+    lines = textwrap.wrap(str(text), width, **wrapping)
+    if len(lines) > MOST_LINES:  # labels that begin alike often differ at the end
         lines = [lines[0], f"{lines[1]} …", str(text)[-width:].strip()]
     return "\n".join(lines).replace("$", r"\$")
+
+
+def row_height(labels: list[str]) -> float:
+    """In inches."""
+    return 0.3 + 0.15 * max((label.count("\n") for label in labels), default=0)
 
 
 def shades_for(classes: Array) -> Array:
