@@ -27,7 +27,8 @@ class Sliders:
             self.draw(**values)
             if not set(plt.get_fignums()) - before:
                 raise ValueError("The function must open a figure, and not call plt.show().")
-            plt.savefig(image, format="png", dpi=dpi)
+            with plt.rc_context({"savefig.bbox": None}):
+                plt.savefig(image, format="png", dpi=dpi)
         finally:
             for number in set(plt.get_fignums()) - before:
                 plt.close(number)
@@ -40,14 +41,15 @@ class Sliders:
             from IPython.display import Image, display, update_display
 
         still, trouble = Image(self.frame(self.start)), ipywidgets.Label()
+        longest = max(map(len, self.stops), default=0)
         controls = {
             name: ipywidgets.SelectionSlider(
                 options=list(stops.items()),
                 value=self.start[name],
                 description=name,
-                continuous_update=False,  # or a quick drag would queue up dozens of frames
-                style={"description_width": "8em"},
-                layout={"width": "28em", "max_width": "95%"},
+                continuous_update=True,  # the browser skips stops while a frame is being drawn
+                style={"description_width": f"{longest + 2}ch"},
+                layout={"width": f"{longest + 55}ch", "max_width": "95%"},
             )
             for name, stops in self.stops.items()
         }
