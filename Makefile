@@ -6,6 +6,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 endif
 READY := .venv/.ready
+# JupyterLab serves the whole repository, so that a notebook's links into docs/ open.
+LAB_OPTIONS := --notebook-dir=. --LabApp.default_url=/lab/tree/notebooks/00_overview.ipynb
 
 # Without bytecode every kernel starts slowly, and a forced backend changes the stored figures.
 unexport PYTHONDONTWRITEBYTECODE MPLBACKEND
@@ -22,7 +24,7 @@ store: $(READY)  ## as in: make store ONLY=05
 	@$(BIN)/python -m tools.store $(ONLY)
 
 lab: $(READY)
-	$(BIN)/jupyter lab notebooks $(if $(filter 0,$(shell id -u)),--allow-root)
+	$(BIN)/jupyter lab $(LAB_OPTIONS) $(if $(filter 0,$(shell id -u)),--allow-root)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,0 +1,208 @@
+"""The notebooks as `make lab` opens them, in a real browser."""
+
+import json
+import os
+import re
+import secrets
+import shutil
+import subprocess
+import sys
+import time
+
+import nbformat
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.helpers import ROOT
+
+BROWSERS = ["chromium", "chromium-browser", "google-chrome"]
+PATIENCE = 120  # seconds, which only a failure uses up
+OVERVIEW, FIVE = "00_overview.ipynb", "05_odds_vs_immediate.ipynb"
+FOLDERS = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
+FOLDERS += ["JUPYTERLAB_SETTINGS_DIR", "JUPYTERLAB_WORKSPACES_DIR"]
+FOR_TESTS = [
+    "--no-browser",
+    "--allow-root",
+    "--ip=127.0.0.1",
+    "--port=0",
+    "--LabApp.expose_app_in_browser=True",
+    # These three would call other hosts.
+    "--LabApp.news_url=None",
+    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    "--LabApp.extension_manager=readonly",
+]
+PANEL = "window.jupyterapp?.shell.currentWidget"
+SHOWN = ".jp-NotebookPanel:not(.lm-mod-hidden)"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = next(filter(None, map(shutil.which, BROWSERS)), None)
+    if program is None:
+        give_up = pytest.fail if os.environ.get("ORDLIB_REQUIRE_BROWSER") else pytest.skip
+        give_up("Chromium is not on the PATH")
+    expect.set_options(timeout=1000 * PATIENCE)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+    expect.set_options(timeout=None)
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    """A copy, since JupyterLab saves what it runs."""
+    root = tmp_path_factory.mktemp("clone")
+    for folder in ("notebooks", "docs"):
+        shutil.copytree(ROOT / folder, root / folder)
+    return root
+
+
+@pytest.fixture(scope="module")
+def address(browser, clone, tmp_path_factory):
+    home, token = tmp_path_factory.mktemp("jupyter"), secrets.token_hex()
+    settings = home / "JUPYTERLAB_SETTINGS_DIR" / "@jupyterlab" / "apputils-extension"
+    settings.mkdir(parents=True)
+    (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
+    options = re.search("^LAB_OPTIONS := (.*)", (ROOT / "Makefile").read_text("utf-8"), re.M)[1]
+    env = os.environ | {name: str(home / name) for name in FOLDERS} | {"JUPYTER_TOKEN": token}
+    env.pop("MPLBACKEND", None)
+    command = [sys.executable, "-m", "jupyterlab", *options.split(), *FOR_TESTS]
+    server = subprocess.Popen(command, cwd=clone, env=env, stdin=subprocess.DEVNULL)
+    try:
+        deadline = time.monotonic() + PATIENCE
+        while not (url := announced(home / "JUPYTER_RUNTIME_DIR")):
+            assert server.poll() is None and time.monotonic() < deadline, "The server did not start"
+            time.sleep(0.1)
+        yield f"{url}?token={token}"
+    finally:
+        server.terminate()
+        server.wait(PATIENCE)
+
+
+def announced(runtime):
+    for path in runtime.glob("jpserver-*.json"):
+        if (text := path.read_text("utf-8")).endswith("}"):
+            return json.loads(text)["url"]
+    return None
+
+
+@pytest.fixture(scope="module")
+def page(browser, address):
+    page = browser.new_page(viewport={"width": 1280, "height": 900})
+    page.set_default_timeout(1000 * PATIENCE)
+    page.goto(address)
+    page.wait_for_function(f"{PANEL}?.context?.isReady")
+    assert page.evaluate(f"{PANEL}.context.path") == f"notebooks/{OVERVIEW}"
+    return page
+
+
+def command(page, name, **arguments):
+    page.evaluate(
+        "async (call) => { await jupyterapp.commands.execute(...call) }", [name, arguments]
+    )
+
+
+def show(page, name):
+    command(page, "docmanager:open", path=f"notebooks/{name}")
+    page.wait_for_function(f"{PANEL}?.title.label === '{name}' && {PANEL}.context.isReady")
+
+
+def cell_with(page, text):
+    """Select the first cell that has this in its source, and bring it into view."""
+    index = page.evaluate(
+        f"""async (text) => {{
+          const notebook = {PANEL}.content;
+          const at = notebook.widgets.findIndex((c) => c.model.sharedModel.source.includes(text));
+          notebook.deselectAll();
+          await notebook.scrollToItem(notebook.activeCellIndex = at, "start");
+          return at;
+        }}""",
+        text,
+    )
+    assert index >= 0, f"No cell has {text}"
+    return page.locator(f"{SHOWN} .jp-Cell[data-windowed-list-index='{index}']")
+
+
+def edit_and_run(page, old, new):
+    cell = cell_with(page, old)
+    page.evaluate(
+        f"""([old, replacement]) => {{
+          const text = {PANEL}.content.activeCell.model.sharedModel;
+          text.source = text.source.replace(old, replacement);
+        }}""",
+        [old, new],
+    )
+    command(page, "notebook:run-cell")
+    return cell
+
+
+@pytest.fixture(scope="module")
+def ran(page):
+    show(page, FIVE)
+    page.wait_for_function(f"{PANEL}.sessionContext.session?.kernel?.status === 'idle'")
+    command(page, "notebook:run-all-cells")
+
+
+@pytest.fixture
+def five(page, ran):
+    show(page, FIVE)
+    return page
+
+
+def test_a_link_into_the_manual_opens_it_rendered(page):
+    show(page, OVERVIEW)
+    cell_with(page, "../docs/references.md").locator(
+        "a[href*='/files/docs/references.md']"
+    ).first.click()
+    expect(page.locator(".jp-MarkdownViewer h1")).to_contain_text("References")
+
+
+def test_run_all_gives_no_answer_away(five, clone):
+    stored = nbformat.read(clone / "notebooks" / FIVE, 4).cells[-1]
+    answer = cell_with(five, "<summary>Answer").locator("details")
+    expect(answer).to_have_text("Answer", use_inner_text=True)
+    code = cell_with(five, stored.source)
+    expect(code.locator("details").first).to_contain_text("✓ answer-5")
+    assert not re.search("✓|checks[.]", code.inner_text())
+
+
+def test_the_figure_follows_the_keyboard_and_the_mouse(five):
+    cell = cell_with(five, "plots.sliders(")
+    handle, figure = cell.locator(".noUi-handle"), cell.locator(".jp-OutputArea img")
+    still = figure.get_attribute("src")
+    handle.press("ArrowLeft")
+    expect(figure).not_to_have_attribute("src", still)
+    handle.press("ArrowRight")
+    expect(figure).to_have_attribute("src", still)
+
+    handle.hover()
+    five.mouse.down()
+    track = cell.locator(".noUi-base").bounding_box()
+    five.mouse.move(track["x"], track["y"], steps=5)
+    expect(figure).not_to_have_attribute("src", still)  # before the button is let go
+    five.mouse.up()
+    expect(cell.locator(".jp-OutputArea-child")).to_have_count(2)
+
+
+def test_an_edited_default_run_twice_leaves_one_slider_and_one_figure(five):
+    edit_and_run(five, "(gap=4)", "(gap=1.7)")
+    cell = edit_and_run(five, "(gap=1.7)", "(gap=1.7)")
+    expect(cell.locator(".widget-readout")).to_have_text(["1.7"])
+    expect(cell.locator(".jp-OutputArea img")).to_have_count(1)
+    expect(cell.locator(".jp-OutputArea-child")).to_have_count(2)
+
+
+def test_a_long_name_is_whole_and_a_stop_that_fails_says_why(five):
+    source = "plots.sliders(lambda share_of_the_middle_label=1: plt.figure(figsize=(1 / "
+    source += "share_of_the_middle_label, 1)), share_of_the_middle_label=[0])"
+    cell = edit_and_run(five, "x = sp.Symbol(", f"display({source})\nx = sp.Symbol(")
+    cell.locator(".noUi-handle").press("ArrowLeft")
+    expect(cell).to_contain_text("The figure has not moved. ZeroDivisionError")
+    label = cell.locator(".widget-slider .widget-label")
+    assert label.evaluate("(label) => label.scrollWidth <= label.clientWidth")
+
+
+def test_a_failed_check_is_one_line(five):
+    cell = edit_and_run(five, "J_im + barrier,", "J_im - barrier,")
+    said = cell.locator(".jp-OutputArea-output")
+    expect(said).to_contain_text("✗ B9-barrier")
+    assert re.fullmatch(r"✗ .*`J_im - barrier` gives .*", said.inner_text().strip())
