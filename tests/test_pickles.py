@@ -95,6 +95,7 @@ def answers_of(model):
 
 
 def check_stored(path):
+    warnings.filterwarnings("ignore", "The estimate for .* rests on")  # of the fit that is repeated
     with open(path, "rb") as file:
         for model, answers in pickle.load(file):
             for found, expected in zip(answers_of(model), answers):

@@ -147,8 +147,8 @@ def warn_of_thin_levels(fit: Result) -> None:
     if (thin := (counts > 0) & (counts < _FEW_IN_LEVEL)).any():
         warn(
             OrdlibWarning(
-                f"Level {listing(classes[thin])} has fewer than {_FEW_IN_LEVEL} rows, so intervals "
-                "for a change in its probability may be too short. Merge it with a neighbour, or "
-                "use adjusted_predictions with what='mean'."
+                f"There are fewer than {_FEW_IN_LEVEL} rows at {listing(classes[thin])}, so "
+                "intervals for a change in such a level's probability may be too short. Merge it "
+                "with a neighbour, or use adjusted_predictions with what='mean'."
             )
         )

@@ -53,6 +53,7 @@ def test_marginal_effects(survey):
 
 
 @pytest.mark.parametrize("formula", [None, "y ~ x", "y ~ I(3 * x + 1e6)", "y ~ bs(x, degree=1)"])
+@pytest.mark.filterwarnings("ignore:There are fewer than 15 rows")
 def test_marginal_effects_are_per_unit_of_the_raw_column(formula):
     X = BASE[["x"]]
     model = fit_formula(formula, BASE) if formula else ProportionalOdds().fit(X, BASE["y"])
@@ -68,6 +69,7 @@ def test_a_step_or_a_cusp_has_no_marginal_effect(term):
 
 
 @pytest.mark.parametrize("term", ["log(k + 0.1)", "poly(k, 2) * x", "bs(k, df=4)", "np.abs(k - 2)"])
+@pytest.mark.filterwarnings("ignore:There are fewer than 15 rows")
 def test_marginal_effects_pass_through_transforms(term):
     table = BASE.assign(k=np.arange(80) % 5)
     model = fit_formula(f"y ~ {term}", table)

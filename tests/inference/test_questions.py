@@ -71,6 +71,7 @@ def assert_margins(name, keys, model, rows, by, pick=lambda t: t, **options):
     assert_allclose(pd.concat([each, apart[1:]]).iloc[:, :2], expected, rtol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:There are fewer than 15 rows")
 def test_adjusted_predictions_against_r():
     rows = table("arthritis")
     model = fit_formula("y ~ Treatment + Sex + Age", rows)
@@ -171,6 +172,7 @@ def test_a_ratio_test_ignores_the_units_of_columns():
 
 
 @pytest.mark.filterwarnings("ignore:'treat' has only two values")
+@pytest.mark.filterwarnings("ignore:There are fewer than 15 rows")
 def test_one_separated_row_leaves_the_other_errors():
     rows = table("licorice")
     with pytest.warns(ordlib.SeparationWarning, match=r"\[T.4\]"):
