@@ -31,11 +31,15 @@ def choose(what: str, name: object, options: Mapping[str, T], otherwise: str = "
     return options[name]
 
 
+def closest(name: object, known: Iterable[Any]) -> list[Any]:
+    """The one item that is spelt most like the name, or none."""
+    folded = {str(item).casefold(): item for item in known}
+    return [folded[k] for k in difflib.get_close_matches(str(name).casefold(), folded, 1, 0.7)]
+
+
 def nearest(name: object, known: Iterable[Any]) -> str:
     """A sentence that points at the likeliest misspelling, or nothing."""
-    folded = {str(item).casefold(): item for item in known}
-    close = difflib.get_close_matches(str(name).casefold(), folded, n=1, cutoff=0.7)
-    return f" Did you mean {listing([folded[close[0]]])}?" if close else ""
+    return f" Did you mean {listing(close)}?" if (close := closest(name, known)) else ""
 
 
 def callers() -> Iterator[tuple[str, FrameType]]:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import column_or_1d
 
-from ordlib._common import Array, listing, nearest
+from ordlib._common import Array, closest, listing
 from ordlib.exceptions import LevelWarning
 from ordlib.inputs.frames import as_pandas
 
@@ -200,7 +200,9 @@ def _match(distinct: Array, order: Array) -> tuple[Array, list[str]]:
         else:
             unknown.append(label)
     if unknown:
-        hint = nearest(unknown[0], order) if order.dtype == object else ""
+        # Either the label or the class may be the misspelt one.
+        close = closest(unknown[0], order) if order.dtype == object else []
+        hint = f" Are {unknown[0]!r} and {listing(close)} one level, spelt two ways?" * len(close)
         raise ValueError(
             f"y has the labels {listing(unknown)}, which are not among the classes "
             f"{listing(order)}.{hint} List every level in classes, or drop those rows."
