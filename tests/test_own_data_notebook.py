@@ -3,12 +3,15 @@
 import base64
 import io
 import re
+from contextlib import suppress
 
 import matplotlib.image
 import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
 
 from tools import reproduce
 from tools.record import NOTEBOOKS
@@ -67,7 +70,8 @@ def test_a_staff_survey(kind, tmp_path):
     text = "\n".join(out.get("text") or out["data"]["text/plain"] for out in outputs)
     assert "Terms with p < 0.05: Salary ($)" in text
     assert 1.4 < float(re.search(r"Salary \(\$\), per 10,000 +([\d.]+)", text)[1]) < 2.2
-    assert not re.search("Democrat|selfLR", text + " ".join(c.source for c in cells[4:]))
+    marked = next(i for i, cell in enumerate(cells) if cell.source.startswith("DATA = "))
+    assert not re.search("Democrat|selfLR", text + " ".join(c.source for c in cells[marked + 1 :]))
     assert kind == "counts" or "separation" in " ".join(text.split())
 
     images = [out["data"]["image/png"] for out in outputs if "image/png" in out.get("data", {})]
@@ -75,3 +79,89 @@ def test_a_staff_survey(kind, tmp_path):
     for image in images:  # the horizontal axis is the longest dark line
         dark = matplotlib.image.imread(io.BytesIO(base64.b64decode(image)))[..., :3].max(2) < 0.3
         assert dark.sum(1).max() > 350
+
+
+def customers():
+    """Nothing like the election: 16 regions, 40 towns, and an effect of plan that age reverses."""
+    rng, n = np.random.default_rng(1), 1200
+    table = pd.DataFrame({"age": rng.integers(18, 80, n), "town": rng.integers(0, 40, n)})
+    table["plan"], region = rng.choice(["Basic", "Pro"], n), rng.integers(0, 16, n)
+    table["region"] = [f"Region {chr(65 + k)}, coast and islands" for k in region]
+    value = region / 5 - 1.5 + (table["plan"] == "Pro") * (1 - table["age"] / 50)
+    rating = np.digitize(value + rng.logistic(size=n), [-1, 1])
+    return table.assign(rating=np.array(["Poor", "Fair", "Good"])[rating])
+
+
+@pytest.fixture(scope="module")
+def one_kernel(tmp_path_factory):
+    """Runs the notebook with an edit, always in the same kernel, and gives what it showed."""
+    folder = tmp_path_factory.mktemp("customers")
+    with pd.ExcelWriter(folder / "two.xlsx") as book:
+        customers().to_excel(book, sheet_name="Pilot", index=False)
+        customers()[:600].to_excel(book, sheet_name="Wave 2", index=False)
+    customers().to_pickle(folder / "frame.pickle")
+    notebook = nbformat.read(NOTEBOOKS[9], 4)
+    (marked,) = (cell for cell in notebook.cells if cell.source.startswith("DATA = "))
+    usual = f"{marked.source}\nDATA = pd.read_pickle('frame.pickle')\n"
+    usual += "FORMULA = 'rating ~ plan + age'; LEVELS = ['Poor', 'Fair', 'Good']\n"
+    client = NotebookClient(notebook, resources={"metadata": {"path": folder}})
+
+    def run(edit):
+        marked.source, outputs = usual + edit, []
+        with suppress(CellExecutionError):
+            for index, cell in enumerate(notebook.cells[:-2]):
+                try:
+                    client.execute_cell(cell, index)
+                finally:
+                    outputs += cell.get("outputs", [])
+        assert not any(output.get("name") == "stderr" for output in outputs)
+        texts = (o.get("text") or o.get("traceback") or o["data"]["text/plain"] for o in outputs)
+        return "\n".join(map("".join, texts))
+
+    with client.setup_kernel():
+        yield run
+
+
+def test_a_second_run_says_again_which_sheet_was_read(one_kernel):
+    for _ in range(2):
+        shown = one_kernel("DATA = 'two.xlsx'")
+        assert """'Pilot' was read. Pass READING["sheet"].""" in shown
+        assert re.search(r"Observations +1,?200", shown)
+    shown = one_kernel("DATA = 'two.xlsx'; READING = {'sheet': 'Wave 2'}")
+    assert "Warning" not in shown and re.search(r"Observations +600", shown)
+
+
+def test_sixteen_regions_and_an_interaction(one_kernel):
+    shown = one_kernel("FORMULA = 'rating ~ region + plan * age'")
+    assert shown.count("<Figure") == 3 and "Better than proportional odds" in shown
+    assert "The ratio for plan alone holds only where age is 0." in shown
+    assert "The ratio for age alone holds only where plan is at its reference." in shown
+    assert "plan: Pro vs Basic" in shown and "[T." not in shown
+    assert "The ratio for region" not in shown and not re.search(r" 0\.0000?\b", shown[-3000:])
+
+
+def test_an_assumption_that_was_not_tested_is_not_said_to_hold(one_kernel):
+    shown = one_kernel("FORMULA += ' + (1 | town)'")
+    assert "Not tested: plan, age" in shown and "No term was tested" in shown
+    assert "Terms that fail" not in shown and "refit with CLUSTER and" in shown
+
+
+@pytest.mark.parametrize("kind", ["object", "str", "'category'"])
+def test_a_word_among_a_frames_numbers_is_missing_as_in_a_file(one_kernel, kind):
+    ages = "DATA['age'].astype(object).mask(DATA.index < 7, 'Refused')"
+    shown = one_kernel(f"DATA['age'] = {ages}.astype({kind})")
+    assert re.search(r"Observations +1,?193", shown) and "age, per 10" in shown
+
+
+@pytest.mark.parametrize(
+    ("edit", "said"),
+    [
+        ("LEVELS[1] = 'Fiar'", "'Fair' and 'Fiar' one level, spelt two ways. Correct LEVELS, or"),
+        ("DATA.loc[3, 'rating'] = 'Not sure'", "'Not sure'.*add them to MISSING"),
+        ("LEVELS = None", r"as in LEVELS=\["),
+        ("DATA = 'nowhere.csv'", "See DATA and READING in the marked cell"),
+    ],
+)
+def test_a_slip_in_the_marked_cell_stops_in_two_lines(one_kernel, edit, said):
+    shown = one_kernel(edit)
+    assert shown.startswith("Stopped.") and re.search(said, shown) and shown.count("\n") == 1

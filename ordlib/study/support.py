@@ -52,9 +52,9 @@ def of_clusters(survey: Survey, rows: Rows, names: list[str], sampled: bool) -> 
     which = _naming(np.array(names, object)[few[:-1]], "the thresholds" * bool(few[-1]))
     return [
         OrdlibWarning(
-            f"The estimate for {which} rests on as few as {decisive[few].min():.0f} clusters, in "
-            f"effect. With so few, {optimistic} Merge rare categories, trim extreme values or "
-            "weights, and drop any term that singles out clusters."
+            f"The estimate for {which} rests on as few as {decisive[few].min():.0f} of the "
+            f"clusters, in effect. With so few, {optimistic} Merge rare categories, trim extreme "
+            "values or weights, and drop any term that singles out clusters."
         )
     ]
 

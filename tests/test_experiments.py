@@ -1,0 +1,104 @@
+"""A reader may change a figure or do an exercise, and every check still holds."""
+
+import ast
+import re
+
+import nbformat
+import pytest
+
+from tools import reproduce
+from tools.record import NOTEBOOKS, outcomes
+
+BY_NUMBER = {path.name.split("_")[0]: path for path in NOTEBOOKS}
+EXPONENTIAL = "value = curvature = np.exp(-m); slope = -value; return value, slope, curvature"
+# For each notebook, edits to its figures' values, and what its exercise has the reader edit or add.
+EDITS = {
+    "00": {"gap=2, label=2": "gap=0, label=4"},
+    "01": {"ramp=1)": "ramp=0.1)", "descents(step=1)": "descents(step=0.1)"},
+    "02": {"label=2, gap=2": "label=5, gap=0.6"},
+    "03": {"z=0.3, cuts=(-1.5, 0, 1, 3)": "z=-2, cuts=(-1, 2)", "landmarks=None": "landmarks=3"},
+    "04": {"(label=2)": "(label=5)", "independents=37": "independents=250"},
+    "05": {
+        "(gap=4)": "(gap=0.3)",
+        "found = simulate(theta=[-1.5, 0.2, 1.6])": "found = simulate(theta=[-4, 0, 4])",
+    },
+    "06": {"sigma=1.3, z=0.7, cuts=(-2, 2)": "sigma=0.2, z=1, cuts=(0, 3)", "=1.2)": "=5)"},
+    "07": {
+        "(scale=1)": "(scale=2.5)",
+        'x0=3, noise="normal"': 'x0=9, noise="logistic"',
+        '"strong signal": (4, 3),': '"mine": (1, 1), "strong signal": (2, 5),',
+    },
+    "09": {'FORMULA = "PID ~ selfLR': 'FORMULA = "PID ~ C(selfLR)'},
+    "10": {
+        "return value, slope, curvature\n\n\nmine": f"{EXPONENTIAL}\n\n\nmine",
+        '"your loss": mine,': '"your loss": mine, "more": AllThreshold(loss="hinge"),',
+        "(df=4)": "(df=1.5)",
+    },
+}
+ADDED = {
+    "01": "few = y * smooth.predict_latent(X) < 1\n"
+    "SmoothHingeClassifier(alpha=lam).fit(X[few], y[few])",
+    "02": "fits = [AllThreshold(loss=loss).fit(X, y) for loss in ('logistic', 'hinge')]",
+    "03": "X = X.assign(age=365 * X['age']); ours = ProportionalOdds().fit(X, party)",
+    "04": "party = np.array([1, 2, 3, 3, 3, 4, 5])[party.cat.codes]\n"
+    "ordered = ImmediateThreshold(ordered=False).fit(X, party)",
+    "06": "models['a length scale per input'].kernel_",
+    "07": "ratios = harm(4, 3, noise='logistic')",
+}
+
+
+def code_cells(path):
+    return [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+
+
+def draws(cell):
+    return any("image/png" in output.get("data", {}) for output in cell.outputs)
+
+
+@pytest.mark.parametrize("number", EDITS)
+def test_every_check_survives_the_readers_experiments(number, tmp_path):
+    notebook = nbformat.read(BY_NUMBER[number], 4)
+    for old, new in EDITS[number].items():
+        (cell,) = (c for c in notebook.cells if c.cell_type == "code" and old in c.source)
+        cell.source = cell.source.replace(old, new)
+    notebook.cells.insert(-1, nbformat.v4.new_code_cell(ADDED.get(number, "")))
+    nbformat.write(notebook, tmp_path / "in.ipynb")
+    assert reproduce.execute(tmp_path / "in.ipynb", tmp_path / "out.ipynb") is None
+    ran, stored = (outcomes(path) for path in (tmp_path / "out.ipynb", BY_NUMBER[number]))
+    assert [check["name"] for check in ran] == [check["name"] for check in stored]
+    before, after = (
+        [cell.outputs[-1].data["image/png"] for cell in code_cells(path) if draws(cell)]
+        for path in (BY_NUMBER[number], tmp_path / "out.ipynb")
+    )
+    assert before[0] != after[0] or number == "10"
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_figure_stands_alone_above_its_caption(path):
+    cells = nbformat.read(path, 4).cells
+    for cell, following in zip(cells, cells[1:]):
+        if cell.cell_type == "code" and draws(cell):
+            assert "checks." not in cell.source
+            assert "image/png" in cell.outputs[-1].get("data", {})
+            assert re.match(r"\s*(<a [^>]*></a>\s*)?\*Figure ", following.source)
+    assert "vnd.jupyter.widget" not in path.read_text("utf-8")
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS[:8], ids=lambda path: path.stem)
+def test_the_first_figure_moves_and_leaves_no_value_behind(path):
+    figures = list(filter(draws, code_cells(path)))
+    assert "plots.sliders(" in figures[0].source
+    for cell in figures:
+        if "plots.sliders(" in cell.source:
+            *functions, _ = ast.parse(cell.source).body
+            assert all(isinstance(statement, ast.FunctionDef) for statement in functions)
+
+
+def test_a_wrong_transcription_is_called_the_readers(tmp_path):
+    notebook = nbformat.read(BY_NUMBER["02"], 4)
+    for cell in notebook.cells:
+        cell.source = cell.source.replace("total = lam / 2 * w @ w", "total = lam * w @ w")
+    nbformat.write(notebook, tmp_path / "in.ipynb")
+    error = reproduce.execute(tmp_path / "in.ipynb", tmp_path / "out.ipynb")
+    found = re.search(r"`eq4\(w, theta\)` gives (\S+), but `from_ordlib` gives (\S+)$", error)
+    assert float(found[1]) > float(found[2])
