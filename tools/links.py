@@ -10,6 +10,7 @@ import nbformat
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
+from tools import anchors
 from tools.record import ROOT, outcomes
 
 MARKDOWN = MarkdownIt("commonmark").enable("table").use(dollarmath_plugin)
@@ -42,6 +43,31 @@ def heading_anchors(path: Path) -> list[str]:
     return [anchor for text in passages(path) for anchor in headings(text, path.suffix).values()]
 
 
+def formulas(text: str) -> dict[int, str]:
+    """The TeX of each displayed formula, by its last line."""
+    blocks = [block for block in MARKDOWN.parse(text) if block.type == "math_block"]
+    return {block.map[1] - 1: block.content for block in blocks if block.map}
+
+
+def formula_anchors(path: Path) -> list[str]:
+    displayed = [tex for text in passages(path) for tex in formulas(text).values()]
+    return anchors.of_formulas(path.stem, displayed)
+
+
+def figure_anchors(path: Path) -> list[str]:
+    blocks = [block.content for text in passages(path) for block in MARKDOWN.parse(text)]
+    captions = [text for text in blocks if text.startswith("*")]
+    return [anchor for text in captions if (anchor := anchors.of_figure(text))]
+
+
+def targets(path: Path) -> set[str]:
+    found = {"", *heading_anchors(path)}
+    if path.suffix == ".ipynb":
+        found |= {check["name"] for check in outcomes(path)}
+        found |= {*formula_anchors(path), *figure_anchors(path)}
+    return found
+
+
 def destination(page: str, address: str) -> tuple[str, str] | None:
     """The path from the repository's root, and the anchor. None if the link leads outside."""
     url = urlsplit(address)
@@ -58,17 +84,14 @@ def addresses(path: Path) -> list[str]:
 
 
 def require_targets(pages: Mapping[str, Path]) -> None:
-    """Raise if any of these pages links to a missing file, heading or check."""
-    anchors = {name: {"", *heading_anchors(path)} for name, path in pages.items()}
-    for name, path in pages.items():
-        if path.suffix == ".ipynb":
-            anchors[name] |= {check["name"] for check in outcomes(path)}
+    """Raise if any of these pages links to a missing file, heading, check, equation or figure."""
+    known = {name: targets(path) for name, path in pages.items()}
     dead = []
     for name, path in pages.items():
         for address in addresses(path):
             if place := destination(name, address):
                 file, anchor = place
-                if not (anchor in anchors[file] if file in anchors else (ROOT / file).exists()):
+                if not (anchor in known[file] if file in known else (ROOT / file).exists()):
                     dead.append(f"{name}: {unquote(address)}")
     if dead:
         raise ValueError("These links lead nowhere:\n" + "\n".join(dead))

@@ -10,7 +10,12 @@ from typing import Any
 import nbformat
 
 ROOT = Path(__file__).parents[1]
-NOTEBOOKS = sorted((ROOT / "notebooks").glob("[0-9]*.ipynb"))
+# The numbered notebooks, and then the lettered appendices.
+NOTEBOOKS = [
+    path
+    for pattern in ("[0-9]*.ipynb", "[A-Z]_*.ipynb")
+    for path in sorted((ROOT / "notebooks").glob(pattern))
+]
 PACKAGES = ["ordlib", "numpy", "scipy", "scikit-learn", "pandas", "formulaic"]
 PACKAGES += ["statsmodels", "sympy", "matplotlib"]
 CHECK = re.compile(r"^([✓✗]) ([\w-]+): (.*)$", re.MULTILINE)
