@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-LAST_SECTION = 7  # notebooks 1 to 7 follow the notes' sections
+from tools.anchors import NOTES, chapter
+
+FIRST_ON_USE = 9  # the numbered notebooks from this one on are about using ordlib
 MANUAL = ["models", "your-data", "files", "inference", "calibration", "mathematics", "limits"]
 MANUAL += ["moving", "performance", "api"]
 PROJECT = ["record", "docs/references", "docs/citing", "data/README", "docs/developing"]
@@ -10,15 +12,24 @@ PROJECT = ["record", "docs/references", "docs/citing", "data/README", "docs/deve
 WITHIN_SITE = "site://"
 
 
+def group(stem: str) -> str:
+    mark = chapter(stem)
+    for year, chapters in NOTES.items():
+        if mark in chapters:
+            return f"The {year} note"
+    return "Using ordlib" if mark.isdigit() and int(mark) >= FIRST_ON_USE else "Beyond the notes"
+
+
 def toctrees(notebooks: list[Path], docs: Path) -> str:
     """Raises if a page in `docs` has no place in the sidebar."""
     overview, *rest = (f"notebooks/{path.stem}" for path in notebooks)
-    sections = [page for page in rest if int(Path(page).name[:2]) <= LAST_SECTION]
     written = {f"docs/{path.stem}" for path in docs.iterdir() if path.suffix in (".md", ".rst")}
     groups = {
         "Start here": [overview, f"Errata <{WITHIN_SITE}{overview}.html#Errata>"],
-        "The notes, section by section": sections,
-        "Beyond the notes": [page for page in rest if page not in sections],
+        **{
+            caption: [page for page in rest if group(Path(page).name) == caption]
+            for caption in ("The 2005 note", "The 2006 note", "Beyond the notes", "Using ordlib")
+        },
         "Manual": [f"docs/{page}" for page in MANUAL if f"docs/{page}" in written],
         "Project": PROJECT,
     }
