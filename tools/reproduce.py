@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import nbformat
@@ -21,21 +22,33 @@ AT_ONCE = 2
 ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
+DRAW_FRAMES = ["--ext=tools.frames", "--IPKernelApp.reraise_ipython_extension_failures=True"]
 
 
-def execute(source: Path, target: Path) -> str | None:
-    """Write an executed copy, and return the error that stopped it, if any."""
+def execute(source: Path, target: Path, frames: bool = False) -> str | None:
+    """Write an executed copy, and return the error that stopped it, if any.
+
+    With `frames`, the copy also holds every frame of its moving figures.
+    """
     notebook = nbformat.read(source, 4)
     for cell in notebook.cells:
         if cell.cell_type == "code":  # or a cell after a failure would keep its stored ✓
             cell.outputs, cell.execution_count = [], None
+    arguments, environment = ["--log-level=ERROR"], os.environ | ONE_THREAD
+    if frames:
+        arguments += DRAW_FRAMES
+        paths = filter(None, [os.environ.get("PYTHONPATH"), str(ROOT)])
+        environment["PYTHONPATH"] = os.pathsep.join(paths)
     client = NotebookClient(
-        notebook, coalesce_streams=True, record_timing=False, extra_arguments=["--log-level=ERROR"]
+        notebook, coalesce_streams=True, record_timing=False, extra_arguments=arguments
     )
     try:
-        client.execute(cwd=target.parent, env=os.environ | ONE_THREAD)
+        client.execute(cwd=target.parent, env=environment)
     except CellExecutionError as error:
-        return f"{error.ename}: {error.evalue}"
+        # If a frame cannot be drawn, only the cell's output says why.
+        outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+        cause = next((output for output in outputs if output.output_type == "error"), error)
+        return f"{cause.ename}: {cause.evalue}"
     finally:
         nbformat.write(notebook, target)
     return None
@@ -51,7 +64,7 @@ def main() -> None:
     (BUILD / "notebooks").mkdir(parents=True)
     executed, failures = [BUILD / "notebooks" / path.name for path in NOTEBOOKS], 0
     with ProcessPoolExecutor(AT_ONCE) as pool:
-        errors = pool.map(execute, NOTEBOOKS, executed)
+        errors = pool.map(partial(execute, frames=True), NOTEBOOKS, executed)
         for number, target in enumerate(executed, 1):
             print(f"[{number:2}/{len(NOTEBOOKS)}] {target.stem:<26}", end="", flush=True)
             error = next(errors)
