@@ -6,15 +6,13 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import nbformat
-
-from tools import links
-from tools.record import NOTEBOOKS, ROOT, commit, split_checks
+from tools import links, moving
+from tools.record import NOTEBOOKS, ROOT, commit, printed_by, split_checks
 
 TOOLS, REFERENCES = ROOT / "tools", "docs/references.md"
 # Brackets may nest once in the text, and parentheses once in the address.
@@ -33,6 +31,13 @@ def label(page: str, anchor: str = "") -> str:
 
 def typst(code: str) -> str:
     return f"```{{=typst}}\n{code}\n```"
+
+
+def labelled_formulas(text: str, page: str, anchors: Iterator[str]) -> str:
+    lines = text.split("\n")
+    for line in links.formulas(text):
+        lines[line] = f"{lines[line].rstrip()}`<{label(page, next(anchors))}>`{{=typst}}"
+    return "\n".join(lines)
 
 
 def prose(text: str, page: str, pages: Container[str], seen: set[str]) -> str:
@@ -60,25 +65,30 @@ def chapter(page: str, pages: dict[str, Path], work: Path) -> str:
     seen: set[str] = set()
     if path.suffix == ".md":
         return prose(path.read_text("utf-8"), page, pages, seen)
-    for number, cell in enumerate(nbformat.read(path, 4).cells):
+    formulas, figures = iter(links.formula_anchors(path)), iter(links.figure_anchors(path))
+    for number, cell in enumerate(moving.as_stored(path).cells):
         if cell.cell_type == "markdown":
-            parts.append(prose(cell.source, page, pages, seen))
+            parts.append(prose(labelled_formulas(cell.source, page, formulas), page, pages, seen))
             continue
         parts.append(f"```python\n{cell.source}\n```")
         for index, output in enumerate(cell.outputs):
-            parts.append(shown(output, page, work / f"{path.stem}-{number}-{index}.png"))
+            if png := output.get("data", {}).get("image/png"):
+                image = work / f"{path.stem}-{number}-{index}.png"
+                image.write_bytes(base64.b64decode(png))
+                if (anchor := next(figures, None)) is None:
+                    raise ValueError(f"{page} has more figures than captions.")
+                parts.append(f"![]({image.name})`<{label(page, anchor)}>`{{=typst}}")
+            elif not moving.is_hint(output):
+                parts.append(shown(output, page))
     return "\n\n".join(parts)
 
 
-def shown(output: Any, page: str, image: Path) -> str:
-    data = output.get("data", {})
-    if "image/png" in data:
-        image.write_bytes(base64.b64decode(data["image/png"]))
-        return f"![]({image.name})"
-    if "text/html" in data:  # pandoc would print a data frame's style sheet
+def shown(output: Any, page: str) -> str:
+    data, text = output.get("data", {}), printed_by(output)
+    if "text/html" in data and not text:  # pandoc would print a data frame's style sheet
         html = re.sub(r"<style.*?</style>", "", data["text/html"], flags=re.DOTALL)
         return f"```{{=html}}\n{html}\n```"
-    parts = split_checks(output.get("text") or data["text/plain"])
+    parts = split_checks(text or data["text/plain"])
     return "\n\n".join(printed(part, page) for part in parts)
 
 
