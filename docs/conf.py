@@ -3,12 +3,15 @@
 project = html_title = "ordlib"
 copyright = "the ordlib developers"
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx-mathjax-offline"]
-extensions += ["tools.extension", "tools.api"]
+extensions += ["tools.extension", "tools.api", "tools.search"]
 html_theme = "furo"
+templates_path = ["templates"]
 html_static_path = ["static"]
-html_css_files = ["site.css"]
-html_js_files = ["site.js"]
+html_css_files = ["site.css", "paper.css"]
+html_js_files = ["dom.js", "folds.js", "sliders.js", "enlarge.js", "drawers.js", "place.js"]
+html_js_files += ["site.js"]
 html_show_sourcelink = html_copy_source = html_use_index = html_domain_indices = False
+mathjax3_config = {"options": {"menuOptions": {"settings": {"inTabOrder": False}}}}
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 6
 nb_execution_mode = "off"

@@ -1,4 +1,4 @@
-"""A notebook as the site shows it: checks with anchors, answers folded, and a download."""
+"""A notebook as the site shows it: checks with anchors, code and answers folded, and a download."""
 
 import base64
 import re
@@ -9,23 +9,28 @@ import nbformat
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell, new_output
 
-from tools.record import split_checks
+from tools import folds, moving
+from tools.record import printed_by, split_checks
 
 # From file://, a browser would show a linked file as text. It does download a data URL.
 DOWNLOAD = """<p class="download">
 <a href="data:application/x-ipynb+json;base64,{}" download="{}">Download this notebook</a>.
-To run it, <a href="../index.html#installing">install ordlib</a>
-and open the file in JupyterLab.</p>"""
+To run it, type <code>make lab</code> in a clone. Or <a href="../index.html#installing">install</a>
+with <code>pip install ".[notebooks]"</code>, and start <code>jupyter lab</code>.</p>"""
 CHECK_LINE = """<p class="check" id="{1}">{0} <a href="#{1}" title="Link to this check">{1}</a>:
 <span class="claim">{2}</span></p>"""
 FOLD = "<details>\n<summary>The code that checks the answer</summary>"
 
 
-def for_site(path: Path) -> NotebookNode:
-    notebook, cells = nbformat.read(path, 4), []
-    for cell in notebook.cells:
+def for_site(path: Path, sliders: dict[int, dict]) -> NotebookNode:
+    """`sliders` describes the frames of each cell that has them, by the cell's number."""
+    notebook, cells = moving.as_stored(path), []
+    download = base64.b64encode(f"{nbformat.writes(notebook)}\n".encode()).decode()
+    for number, cell in enumerate(notebook.cells):
         if cell.cell_type == "code":
-            cell.outputs = [part for output in cell.outputs for part in anchored(output)]
+            cell.metadata.update(fold=folds.summary(cell), sliders=sliders.get(number))
+            outputs = [output for output in cell.outputs if not moving.is_hint(output)]
+            cell.outputs = [part for output in outputs for part in anchored(output)]
         elif cell.cell_type == "markdown":
             # MyST would look for a bare "#anchor" among its own labels.
             cell.source = cell.source.replace("](#", f"]({path.name}#")
@@ -34,18 +39,17 @@ def for_site(path: Path) -> NotebookNode:
         else:
             cells.append(cell)
     title, _, rest = cells[0].source.partition("\n")
-    offer = DOWNLOAD.format(base64.b64encode(path.read_bytes()).decode(), path.name)
-    cells[0].source = f"{title}\n\n{offer}\n\n{rest}"
+    cells[0].source = f"{title}\n\n{DOWNLOAD.format(download, path.name)}\n\n{rest}"
     notebook.cells = cells
     return notebook
 
 
 def anchored(output: NotebookNode) -> list[NotebookNode]:
-    if output.get("name") != "stdout":
+    if output.output_type == "error" or output.get("name") == "stderr" or not printed_by(output):
         return [output]
     return [
         new_output("display_data", {"text/html": CHECK_LINE.format(*map(escape, part.groups()))})
         if isinstance(part, re.Match)
         else new_output("stream", text=part)
-        for part in split_checks(output.text)
+        for part in split_checks(printed_by(output))
     ]

@@ -1,19 +1,15 @@
-"""A Sphinx extension for the notebooks' anchors, links, figures and formulas."""
+"""A Sphinx extension for the notebooks' anchors, links, folds, figures and formulas."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 from docutils import nodes
 from sphinx import addnodes
 from sphinx.application import Sphinx
-from sphinx.util.osutil import relative_uri
 
-from tools.formulas import wrappable
+from tools import figures, folds, formulas
 from tools.links import heading_anchors
 from tools.sidebar import WITHIN_SITE
-
-CAPTION = re.compile(r"Figure \d+\.\d+\.")
 
 
 def add_jupyter_anchors(app: Sphinx, page: nodes.document) -> None:
@@ -40,28 +36,6 @@ def link_into_notebooks(app: Sphinx, page: nodes.document) -> None:
             )
 
 
-def describe_figures(app: Sphinx, page: nodes.document) -> None:
-    figures = [image for image in page.findall(nodes.image) if not image.get("alt")]
-    texts = (" ".join(emphasis.astext().split()) for emphasis in page.findall(nodes.emphasis))
-    captions = [text for text in texts if CAPTION.match(text)]
-    if len(figures) != len(captions):
-        raise ValueError(f"{app.env.docname}: {len(figures)} figures, {len(captions)} captions")
-    for figure, caption in zip(figures, captions):
-        figure["alt"] = caption
-
-
-def wrap_formulas(app: Sphinx, page: nodes.document) -> None:
-    for block in list(page.findall(nodes.math_block)):
-        block.replace_self(nodes.paragraph("", "", wrappable(block.astext()), classes=["formula"]))
-
-
-def link_figures_to_full_size(app: Sphinx, page: nodes.document, name: str) -> None:
-    for image in list(page.findall(nodes.image)):
-        address = relative_uri(name, f"_images/{app.env.images[image['uri']][1]}")
-        link = nodes.reference("", "", image.deepcopy(), refuri=address, internal=True)
-        image.replace_self(nodes.inline("", "", link, classes=["enlarge"]))
-
-
 def point_sidebar_within_site(
     app: Sphinx, name: str, template: str, context: dict[str, Any], page: nodes.document | None
 ) -> None:
@@ -71,7 +45,8 @@ def point_sidebar_within_site(
 
 
 def setup(app: Sphinx) -> None:
-    for step in (add_jupyter_anchors, link_into_notebooks, describe_figures, wrap_formulas):
+    steps = [add_jupyter_anchors, link_into_notebooks, figures.caption_figures]
+    for step in [*steps, folds.fold_code, formulas.set_formulas]:
         app.connect("doctree-read", step)
-    app.connect("doctree-resolved", link_figures_to_full_size)
+    app.connect("doctree-resolved", figures.link_to_full_size)
     app.connect("html-page-context", point_sidebar_within_site, priority=900)  # after Furo

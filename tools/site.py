@@ -13,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 
 import nbformat
 
-from tools import cells, links, sidebar
+from tools import cells, links, moving, sidebar
 from tools.record import ROOT
 
 UNKNOWN_COMMIT = "<commit>"  # in the BibTeX of docs/citing.md
@@ -34,7 +34,7 @@ def build(notebooks: list[Path], record: dict[str, Any], target: Path) -> None:
     )
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder) / "source"
-        assemble(notebooks, record, source)
+        assemble(notebooks, record, source, target)
         options: list[Any] = ["-q", "-W", "-c", source / "docs", "-d", Path(folder) / "trees"]
         sphinx = [sys.executable, "-m", "sphinx", *options, source, target]
         subprocess.run(sphinx, cwd=ROOT, check=True)  # from where it can import tools
@@ -43,8 +43,8 @@ def build(notebooks: list[Path], record: dict[str, Any], target: Path) -> None:
         raise RuntimeError("Broken links:\n" + "\n".join(faults))
 
 
-def assemble(notebooks: list[Path], record: dict[str, Any], source: Path) -> None:
-    """Lay the sources out as the repository is, so that links work in both."""
+def assemble(notebooks: list[Path], record: dict[str, Any], source: Path, target: Path) -> None:
+    """Lay the sources out as the repository is, so that links work in both, and write frames."""
     shutil.copytree(ROOT / "docs", source / "docs")
     pages = {
         "index.md": (ROOT / "README.md").read_text("utf-8")
@@ -57,7 +57,8 @@ def assemble(notebooks: list[Path], record: dict[str, Any], source: Path) -> Non
         pages[f"docs/{path.name}"] = path.read_text("utf-8")
     pages["docs/citing.md"] = pages["docs/citing.md"].replace(UNKNOWN_COMMIT, record["commit"])
     for path in notebooks:
-        pages[f"notebooks/{path.name}"] = nbformat.writes(cells.for_site(path))
+        sliders = moving.write_frames(path, target / "notebooks")
+        pages[f"notebooks/{path.name}"] = nbformat.writes(cells.for_site(path, sliders))
     for name, text in pages.items():
         (source / name).parent.mkdir(exist_ok=True)
         (source / name).write_text(text.replace("](../README.md", "](../index.md"), "utf-8")

@@ -1,14 +1,8 @@
-// What a style sheet cannot do: measure what fits, open a fold, and copy a link.
+// Measure what fits, offer links to copy, and settle the page once it is typeset.
 
 const SCROLLERS = ".formula, .cell_output .output, .table-wrapper, .highlight pre";
+const COPIED_MS = 2000;
 const tooWide = (box) => box.scrollWidth > box.clientWidth + 1;
-const all = (selector) => [...document.querySelectorAll(selector)];
-
-function element(tag, className, ...children) {
-  const made = Object.assign(document.createElement(tag), { className });
-  made.append(...children);
-  return made;
-}
 
 // Give each cell its column's heading, to show when the table is stacked.
 function labelCells(table) {
@@ -25,25 +19,25 @@ function mark(boxes, name) {
   boxes.filter(tooWide).forEach((box) => box.classList.add(name));
 }
 
-function fit() {
-  mark(all(".table-wrapper"), "stacked");
-  mark(all(SCROLLERS), "scrolls");
+function fit(part = document) {
+  mark(all(".table-wrapper", part), "stacked");
+  mark(all(SCROLLERS, part), "scrolls");
 }
 
-function reveal() {
-  const target = document.getElementById(decodeURIComponent(location.hash.slice(1)));
-  const fold = target?.closest("details");
-  if (fold) fold.open = true;
-  target?.scrollIntoView();
+// A path on this disk is of use to nobody else, so it is given from the site's root.
+function citable(address) {
+  const root = new URL(document.documentElement.dataset.content_root, location);
+  return root.protocol === "file:" ? address.slice(root.href.length) : address;
 }
 
 function offerLink(check) {
   const button = element("button", "", "copy link");
-  const address = check.querySelector("a").href;
+  const address = citable(check.querySelector("a").href);
   button.addEventListener("click", async () => {
     try {
       await navigator.clipboard.writeText(address);
       button.textContent = "copied";
+      setTimeout(() => (button.textContent = "copy link"), COPIED_MS);
     } catch {
       prompt("The link to this check:", address); // plain HTTP has no clipboard
     }
@@ -57,14 +51,12 @@ addEventListener("load", async () => {
   all(".check").forEach(offerLink);
   all(".table-wrapper table").forEach(labelCells);
   fit();
-  // Typesetting has moved the target. After a reload or Back, the reader's own place stands.
-  if (performance.getEntriesByType("navigation")[0]?.type === "navigate") reveal();
   let width = innerWidth; // a phone's height changes whenever it scrolls
   addEventListener("resize", () => {
     if (width !== innerWidth) fit();
     width = innerWidth;
   });
-  addEventListener("toggle", fit, true);
-  addEventListener("hashchange", reveal);
+  addEventListener("toggle", (event) => fit(event.target), true);
+  keepPlace();
   document.documentElement.classList.add("settled");
 });

@@ -1,0 +1,20 @@
+// One switch opens all the folded code. An answer's folds are not of that class, and stay shut.
+
+const codeSwitch = Object.assign(element("input", ""), { type: "checkbox", role: "switch" });
+const CODE_SHOWN = "ordlib-shows-code";
+
+function followCodeSwitch() {
+  all("details.code").forEach((fold) => (fold.open = codeSwitch.checked));
+}
+
+if (document.querySelector("details.code")) {
+  document.querySelector(".download").after(element("label", "switch", codeSwitch, "Show all code"));
+  codeSwitch.addEventListener("change", followCodeSwitch);
+  try {
+    codeSwitch.checked = localStorage.getItem(CODE_SHOWN) === "true";
+    codeSwitch.addEventListener("change", () => localStorage.setItem(CODE_SHOWN, codeSwitch.checked));
+  } catch {
+    // The browser stores nothing, so the choice lasts for this page only.
+  }
+  followCodeSwitch();
+}
