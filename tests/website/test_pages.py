@@ -1,40 +1,15 @@
-"""The site, read from disk in a real browser, and the links of the PDF."""
+"""Every page can be read, and every link lands."""
 
-import os
 import re
-import shutil
-import subprocess
 from collections import defaultdict
 from html import unescape
 from urllib.parse import urljoin
 
-import nbformat
-import pytest
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tools import formulas, links, pdf, sidebar, site
-from tools.record import NOTEBOOKS, commit, record
-
-BROWSERS = ["chromium", "chromium-browser", "google-chrome"]
-DESKTOP, PHONE, HEIGHT = 1280, 390, 800
-SAMPLE = "notebooks/99_sample.html"
-CLAIM = r"|a| < b*c*d, _e_ & <b>θ</b> -- $1 or $2 {0} \ 'é'"
-QUESTION = r"""# 99. Every convention
-
-See [the check](#sample-folded), [a heading](99_sample.ipynb#What's-$h$,-(roughly)?),
-[the references](../docs/references.md#threshold-losses) and [the limits](../docs/limits.md).
-
-$$\begin{aligned} a &= LONG \end{aligned}$$
-
-## What's $h$, (roughly)?
-
-<details>
-<summary>Answer</summary>
-
-It is **about** $\frac{1}{2}$.
-
-</details>""".replace("LONG", " + ".join("b" * 14))
+from tests.website.reading import DESKTOP, HEIGHT, LANDED, PHONE, one_tab, settle, visit
+from tests.website.sample import CLAIM, SAMPLE
+from tools.record import commit
 
 # What is wrong with the page, with every fold open.
 FAULTS = r"""async () => {
@@ -60,6 +35,7 @@ FAULTS = r"""async () => {
   }
   for (const box of all(".formula.scrolls")) {
     if (innerWidth > 1000 && !location.href.includes("sample")) fault("too wide", box);
+    if (box.closest("[id^=eq-]")) fault("an equation is cut", box);
   }
   for (const name of all("td code span.pre, td a[href*='#'], .check a")) {
     const range = new Range();
@@ -73,28 +49,17 @@ FAULTS = r"""async () => {
     if (parseFloat(getComputedStyle(cell).paddingLeft) < 4) fault("cramped", cell);
   }
   for (const image of all("img")) {
-    const caption = image.closest(".cell_output") ? /^Figure \d+\.\d+\. / : / /;
+    const caption = image.closest(".cell_output") ? /^Figure (\d+|[A-Z])\.\d+\. [^\\$]*$/ : / /;
     if (!caption.test(image.alt)) fault("no description", image);
     if (!image.naturalWidth || image.closest("a")?.href !== image.src) fault("no full size", image);
   }
+  all("mjx-container[tabindex='0']").forEach((box) => fault("a Tab stop", box));
   all("mjx-merror, mjx-mtext[style*=red]").forEach((box) => fault("MathJax error", box));
   all(".math:not(:has(mjx-container))").forEach((box) => fault("not typeset", box));
   const prose = document.querySelector("article").cloneNode(true);
-  prose.querySelectorAll("pre, code, .math, .claim, .cell_output").forEach((box) => box.remove());
+  prose.querySelectorAll("pre, code, .math, .claim, .output").forEach((box) => box.remove());
   const tex = prose.textContent.match(/\\[a-zA-Z([].{0,30}|\$\$.{0,30}/g) ?? [];
   return [...faults, ...tex.map((text) => `raw TeX: ${text}`)];
-}"""
-
-# Whether the target of the address is in view, clear of the header, and highlighted.
-LANDED = """() => {
-  const target = document.querySelector(":target");
-  if (!target) return false;
-  const shown = target.matches("section, span")
-    ? target.closest("section").querySelector("h1, h2, h3, h4, h5, h6") : target;
-  shown.getAnimations().forEach((fade) => fade.finish());
-  const { top, left } = shown.getBoundingClientRect();
-  const inView = shown.contains(document.elementFromPoint(left + 12, top + 10));
-  return inView && getComputedStyle(shown).backgroundColor !== "rgba(0, 0, 0, 0)";
 }"""
 
 MISSED = f"""async (addresses) => {{
@@ -108,63 +73,6 @@ MISSED = f"""async (addresses) => {{
   }}
   return missed;
 }}"""
-
-
-def write_notebook(folder, text):
-    printed = new_output("stream", text=f"before\n✓ sample-folded: {CLAIM}\nafter\n")
-    answer = new_code_cell("half = 0.5", outputs=[printed], metadata={"tags": ["answer"]})
-    notebook = nbformat.v4.new_notebook(cells=[new_markdown_cell(text), answer])
-    notebook.metadata = nbformat.read(NOTEBOOKS[0], 4).metadata
-    nbformat.write(notebook, folder / "99_sample.ipynb")
-    return folder / "99_sample.ipynb"
-
-
-@pytest.fixture(scope="module")
-def notebooks(tmp_path_factory):
-    return [*NOTEBOOKS, write_notebook(tmp_path_factory.mktemp("notebooks"), QUESTION)]
-
-
-@pytest.fixture(scope="module")
-def built(notebooks, tmp_path_factory):
-    target = tmp_path_factory.mktemp("build") / "site"
-    site.build(notebooks, record(notebooks), target)
-    return target.resolve()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, BROWSERS)), None)
-    if program is None:
-        give_up = pytest.fail if os.environ.get("ORDLIB_REQUIRE_BROWSER") else pytest.skip
-        give_up("Chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture(params=[DESKTOP, PHONE])
-def tab(browser, request):
-    """A tab that fails its test on a script's error, a missing file or any use of the network."""
-    context = browser.new_context(viewport={"width": request.param, "height": HEIGHT}, offline=True)
-    page, trouble = context.new_page(), []
-    page.set_default_timeout(20_000)
-    page.on("pageerror", lambda error: trouble.append(error.message))
-    page.on("request", lambda sent: sent.url.startswith("file:") or trouble.append(sent.url))
-    page.on("requestfailed", lambda sent: "ABORTED" in sent.failure or trouble.append(sent.url))
-    yield page
-    context.close()
-    assert not trouble
-
-
-one_tab = pytest.mark.parametrize("tab", [DESKTOP], indirect=True)
-
-
-def settle(tab):
-    tab.wait_for_selector("html.settled", state="attached")
-
-
-def visit(tab, address):
-    tab.goto(address)
-    settle(tab)
 
 
 def linked_anchors(pages):
@@ -223,7 +131,8 @@ def test_answers_are_folded_and_open(tab, built):
     tab.context.grant_permissions(["clipboard-read", "clipboard-write"])
     check.get_by_role("button").click()
     expect(check.get_by_role("button")).to_have_text("copied")
-    assert tab.evaluate("navigator.clipboard.readText()") == tab.url
+    assert tab.evaluate("navigator.clipboard.readText()") == f"{SAMPLE}#sample-folded"
+    expect(check.get_by_role("button")).to_have_text("copy link")
 
     visit(tab, (built / "record.html").as_uri())
     assert tab.locator("#sample-folded .claim > :last-child").text_content() == CLAIM
@@ -252,56 +161,6 @@ def test_the_api_links_names_and_shows_return_types(built):
     assert "<em>ndarray</em>" in api and "dtype</em>" not in api
 
 
-def test_a_broken_link_in_the_html_is_found(tmp_path):
-    faults = '<a href="gone.html"><a href="index.html#gone"><script src="https://example.org/a.js">'
-    (tmp_path / "index.html").write_text(faults)
-    assert len(site.broken_links(tmp_path)) == 3
-
-
-@pytest.mark.parametrize(
-    "address", ["#gone", "99_sample.ipynb#title", "98_gone.ipynb", "../docs/references.md#gone"]
-)
-def test_a_link_to_nothing_stops_the_site_and_the_pdf(address, tmp_path):
-    path = write_notebook(tmp_path, f"# Title\n\n[sound](#Title) and [dead]({address})")
-    message = f"(?m)^notebooks/99_sample.ipynb: {address}$"
-    with pytest.raises(ValueError, match=message):
-        site.build([path], {}, tmp_path / "site")
-    with pytest.raises(ValueError, match=message):
-        pdf.build([path], tmp_path / "sample.pdf")
-
-
-def test_a_page_left_out_of_the_sidebar_stops_the_site(tmp_path):
-    (tmp_path / "stray.md").touch()
-    with pytest.raises(ValueError, match="docs/stray"):
-        sidebar.toctrees(NOTEBOOKS, tmp_path)
-
-
-def test_anchors_are_those_of_jupyter():
-    text = "# 1. A *b* `c`\n\n```\n# code\n```\n\n## What's next?"
-    assert links.headings(text) == {0: "1.-A-b-c", 6: "What's-next?"}
-
-
-@pytest.mark.parametrize(
-    ("tex", "pieces"),
-    [
-        (r"P(y = j) = a \le b", ["P(y = j) ", "{}= a ", r"{}\le b"]),
-        (r"J = a \le b", ["J = a ", r"{}\le b"]),
-        (r"\left. a = b \right| = \sum_{i=1}", [r"\left. a = b \right| ", r"{}= \sum_{i=1}"]),
-        (r"\begin{cases} a = b \\ c \end{cases}", [r"\begin{cases} a = b \\ c \end{cases}"]),
-        (r"a = b \over c", [r"a = b \over c"]),
-    ],
-)
-def test_formulas_break_only_outside_brackets(tex, pieces):
-    assert formulas.cut(tex, formulas.BREAKS[1]) == pieces
-
-
-@pytest.mark.skipif(
-    not all(map(shutil.which, ["pandoc", "typst", "pdftotext"])),
-    reason="needs pandoc, Typst and pdftotext",
-)
-def test_the_pdf_prints_answers_and_ends_with_the_references(notebooks, tmp_path):
-    pdf.build(notebooks[-1:], tmp_path / "sample.pdf")
-    printed = subprocess.check_output(["pdftotext", tmp_path / "sample.pdf", "-"], encoding="utf-8")
-    text = " ".join(printed.split())
-    order = ["and the limits.", "Answer. It is about", "half = 0.5", CLAIM, "Randall"]
-    assert sorted(order, key=text.index) == order
+def test_the_offer_to_run_a_notebook_leads_to_jupyter(built):
+    offer = (built / SAMPLE).read_text("utf-8").split('class="download"')[1].split("</p>")[0]
+    assert all(step in offer for step in ("make lab", '".[notebooks]"', "jupyter lab"))
