@@ -11,9 +11,11 @@ import time
 
 import nbformat
 import pytest
+from nbformat.v4 import new_markdown_cell
 from playwright.sync_api import expect, sync_playwright
 
 from tests.helpers import ROOT
+from tools import cell_ids
 
 BROWSERS = ["chromium", "chromium-browser", "google-chrome"]
 PATIENCE = 120  # seconds, which only a failure uses up
@@ -32,7 +34,15 @@ FOR_TESTS = [
     "--LabApp.extension_manager=readonly",
 ]
 PANEL = "window.jupyterapp?.shell.currentWidget"
-SHOWN = ".jp-NotebookPanel:not(.lm-mod-hidden)"
+SEVEN = "07_odds_vs_gaussian.ipynb"
+# Anchors in notebook 7, each with some text of the cell where its link should land.
+LANDINGS = {
+    "P35-sweep": "P35-sweep",
+    "P32-trade": "P32-trade",
+    "eq-2006-12": r"\qquad (12)",
+    "fig-7-2": "Figure 7.2.",
+    "What-to-remember": "What to remember",
+}
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +63,12 @@ def clone(tmp_path_factory):
     root = tmp_path_factory.mktemp("clone")
     for folder in ("notebooks", "docs"):
         shutil.copytree(ROOT / folder, root / folder)
+    for name, file in ((OVERVIEW, SEVEN), (SEVEN, "")):
+        notebook = nbformat.read(root / "notebooks" / name, 4)
+        text = " ".join(f"[to {anchor}]({file}#{anchor})" for anchor in LANDINGS)
+        notebook.cells.insert(0, new_markdown_cell(f"Some links: {text}"))
+        nbformat.write(notebook, root / "notebooks" / name)
+    cell_ids.update(sorted((root / "notebooks").glob("*.ipynb")))
     return root
 
 
@@ -106,6 +122,11 @@ def show(page, name):
     page.wait_for_function(f"{PANEL}?.title.label === '{name}' && {PANEL}.context.isReady")
 
 
+def cell_at(page, index):
+    panel = page.evaluate(f"{PANEL}.id")
+    return page.locator(f"[id='{panel}'] .jp-Cell[data-windowed-list-index='{index}']")
+
+
 def cell_with(page, text):
     """Select the first cell that has this in its source, and bring it into view."""
     index = page.evaluate(
@@ -119,7 +140,7 @@ def cell_with(page, text):
         text,
     )
     assert index >= 0, f"No cell has {text}"
-    return page.locator(f"{SHOWN} .jp-Cell[data-windowed-list-index='{index}']")
+    return cell_at(page, index)
 
 
 def edit_and_run(page, old, new):
@@ -154,6 +175,24 @@ def test_a_link_into_the_manual_opens_it_rendered(page):
         "a[href*='/files/docs/references.md']"
     ).first.click()
     expect(page.locator(".jp-MarkdownViewer h1")).to_contain_text("References")
+
+
+@pytest.mark.parametrize("anchor", LANDINGS)
+def test_a_link_lands_in_a_closed_notebook_an_open_one_and_its_own(page, clone, anchor):
+    cells = nbformat.read(clone / "notebooks" / SEVEN, 4).cells
+    index = next(i for i, cell in enumerate(cells) if i and LANDINGS[anchor] in cell.source)
+    index -= anchor.startswith("fig-")  # which is above its caption
+    for source in (OVERVIEW, SEVEN, OVERVIEW):
+        show(page, source)
+        link = cell_with(page, "Some links").get_by_role("link", name=f"to {anchor}")
+        expect(link).to_have_attribute("href", re.compile("/files/"))  # JupyterLab now handles it
+        link.click()
+        page.wait_for_function(
+            f"{PANEL}.title.label === '{SEVEN}' && {PANEL}.content.activeCellIndex === {index}"
+        )
+        expect(cell_at(page, index)).to_be_in_viewport()
+        cell_with(page, "Some links")
+    page.evaluate(f"{PANEL}.dispose()")
 
 
 def test_run_all_gives_no_answer_away(five, clone):

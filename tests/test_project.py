@@ -16,6 +16,7 @@ import pytest
 from ordlib import datasets
 from tests.helpers import REFERENCE, ROOT
 from tools import reproduce
+from tools.links import passages
 from tools.record import NOTEBOOKS, outcomes, printed_by
 
 # nbval runs the notebooks and compares their output, so a stored ✓ is a check that runs.
@@ -24,8 +25,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def prose(path):
-    cells = nbformat.read(path, 4).cells
-    return "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    return "\n".join(passages(path))
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

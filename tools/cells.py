@@ -10,6 +10,7 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell, new_output
 
 from tools import folds, moving
+from tools.links import by_name
 from tools.record import printed_by, split_checks
 
 # From file://, a browser would show a linked file as text. It does download a data URL.
@@ -33,7 +34,7 @@ def for_site(path: Path, sliders: dict[int, dict]) -> NotebookNode:
             cell.outputs = [part for output in outputs for part in anchored(output)]
         elif cell.cell_type == "markdown":
             # MyST would look for a bare "#anchor" among its own labels.
-            cell.source = cell.source.replace("](#", f"]({path.name}#")
+            cell.source = by_name(cell.source).replace("](#", f"]({path.name}#")
         if "answer" in cell.metadata.get("tags", []):
             cells += [new_markdown_cell(FOLD), cell, new_markdown_cell("</details>")]
         else:

@@ -14,13 +14,20 @@ from tools import anchors
 from tools.record import ROOT, outcomes
 
 MARKDOWN = MarkdownIt("commonmark").enable("table").use(dollarmath_plugin)
+TO_CELL = re.compile(r'\.ipynb#cell-id=([\w-]+)(?: "([\w-]+)")?\)')
+
+
+def by_name(text: str) -> str:
+    """Links as they were written, before tools/cell_ids.py pointed them at cells."""
+    return TO_CELL.sub(lambda link: f".ipynb#{link[2] or link[1]})", text)
 
 
 def passages(path: Path) -> list[str]:
     """The Markdown of a page, or of each cell of a notebook."""
     if path.suffix != ".ipynb":
         return [path.read_text("utf-8")]
-    return [cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "markdown"]
+    cells = nbformat.read(path, 4).cells
+    return [by_name(cell.source) for cell in cells if cell.cell_type == "markdown"]
 
 
 def headings(text: str, suffix: str = ".ipynb") -> dict[int, str]:

@@ -56,7 +56,7 @@ def prose(text: str, page: str, pages: Container[str], seen: set[str]) -> str:
             if not seen:  # the title, where a link to the whole page lands
                 lines[line] += "\n\n" + typst(f"#metadata(none) <{label(page)}>") + "\n"
             seen.add(anchor)
-    text = LINK.sub(relink, "\n".join(lines))
+    text = LINK.sub(relink, links.by_name("\n".join(lines)))
     return FOLD.sub(lambda fold: f"**{fold[1]}.**\n\n{fold[2].strip()}", text)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import nbformat
 
+from tools import cell_ids
 from tools.record import NOTEBOOKS
 from tools.reproduce import execute
 
@@ -33,6 +34,7 @@ def main(beginnings: list[str]) -> None:
                 nbformat.write(without_widgets(nbformat.read(ran, 4)), ran)
                 shutil.copyfile(ran, path)
             print(f"Stored {path.name}")
+    cell_ids.update(NOTEBOOKS)  # all, since any may link to those that ran
 
 
 if __name__ == "__main__":
