@@ -15,7 +15,7 @@ import pytest
 
 from ordlib import datasets
 from tests.helpers import REFERENCE, ROOT
-from tools import reproduce
+from tools import cell_ids, reproduce
 from tools.links import passages
 from tools.record import NOTEBOOKS, outcomes, printed_by
 
@@ -36,7 +36,9 @@ def test_notebooks_are_stored_after_a_clean_run(path):
     assert not any(out.output_type == "error" or out.get("name") == "stderr" for out in outputs)
     assert not any("NBVAL" in cell.source for cell in code)
     figures = sum("image/png" in out.get("data", {}) for out in outputs)
-    assert figures == len(re.findall(r"^\*Figure \d+\.\d+\.", prose(path), re.MULTILINE)) > 0
+    assert (
+        figures == len(re.findall(r"^\*Figure (?:\d+|[A-Z])\.\d+\.", prose(path), re.MULTILINE)) > 0
+    )
     assert not re.search(r"\\(tag|rm\b|begin\{align\*?\}|begin\{equation)", prose(path))
 
 
@@ -70,6 +72,17 @@ def test_every_exercise_has_a_folded_answer_with_a_check(path):
     )
     assert answer.metadata.tags == ["answer"] and answer.metadata.jupyter.source_hidden
     assert printed_by(answer.outputs[0]).startswith("✓ answer-")
+
+
+def test_the_notebooks_links_land_in_jupyterlab():
+    assert not cell_ids.rewritten(NOTEBOOKS), "Run make store."
+
+
+def test_the_overview_leads_to_every_equation():
+    linked = set(re.findall(r"#eq-(\d+)-(\d+)\)", prose(NOTEBOOKS[0])))
+    assert linked == {
+        (year, str(n + 1)) for year, k in [("2005", 7), ("2006", 12)] for n in range(k)
+    }
 
 
 def test_check_names_are_unique_and_stable():

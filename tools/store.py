@@ -8,10 +8,9 @@ from pathlib import Path
 import nbformat
 
 from tools import cell_ids
+from tools.moving import WIDGET
 from tools.record import NOTEBOOKS
 from tools.reproduce import execute
-
-WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
 def without_widgets(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:

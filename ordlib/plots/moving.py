@@ -28,7 +28,7 @@ class Sliders:
             if not set(plt.get_fignums()) - before:
                 raise ValueError("The function must open a figure, and not call plt.show().")
             with plt.rc_context({"savefig.bbox": None}):
-                plt.savefig(image, format="png", dpi=dpi)
+                plt.gcf().savefig(image, format="png", dpi=dpi)  # plt.savefig would draw twice
         finally:
             for number in set(plt.get_fignums()) - before:
                 plt.close(number)
