@@ -34,6 +34,8 @@ EDITS = {
         '"your loss": mine,': '"your loss": mine, "more": AllThreshold(loss="hinge"),',
         "(df=4)": "(df=1.5)",
     },
+    "A": {"z=1.8, label=2": "z=-4, label=5"},
+    "B": {"(p=0.8)": "(p=0.33)", 'labels="election"': 'labels="skewed"'},
 }
 ADDED = {
     "01": "few = y * smooth.predict_latent(X) < 1\n"
@@ -43,6 +45,7 @@ ADDED = {
     "04": "party = np.array([1, 2, 3, 3, 3, 4, 5])[party.cat.codes]\n"
     "ordered = ImmediateThreshold(ordered=False).fit(X, party)",
     "06": "models['a length scale per input'].kernel_",
+    "A": "LOSSES['cloglog'] = lambda e, y, k: likelihood(e, y, k, stats.gumbel_l, 1 - np.exp(e))",
     "07": "ratios = harm(4, 3, noise='logistic')",
 }
 

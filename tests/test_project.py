@@ -12,6 +12,7 @@ import matplotlib.pyplot as plt
 import nbformat
 import numpy as np
 import pytest
+from scipy import special, stats
 
 from ordlib import datasets
 from tests.helpers import REFERENCE, ROOT
@@ -59,7 +60,7 @@ def test_every_row_of_the_ledger_is_checked_where_it_says():
         for notebook, name in re.findall(r"\((\w+)\.ipynb#([\w-]+)\)", links)
     }
     ran = {(c["name"].split("-")[0], c["notebook"], c["name"]) for c in CHECKS if c["passed"]}
-    assert len(rows) == len({row for row, _, _ in linked}) == 56
+    assert len(rows) == len({row for row, _, _ in linked}) == 60
     assert linked == {check for check in ran if check[0] in rows}
 
 
@@ -83,6 +84,24 @@ def test_the_overview_leads_to_every_equation():
     assert linked == {
         (year, str(n + 1)) for year, k in [("2005", 7), ("2006", 12)] for n in range(k)
     }
+
+
+def test_the_appendices_keep_to_their_size():
+    page, choosing = NOTEBOOKS[-2:]
+    assert len(prose(page).split()) <= 1200 and len(prose(choosing).split()) <= 2000
+    cells = [c for c in nbformat.read(page, 4).cells if "page" in c.metadata.get("tags", [])]
+    code = "\n".join(cell.source for cell in cells)
+    assert len(code.splitlines()) <= 60
+    names = {"np": np, "special": special, "stats": stats}  # and nothing of ordlib
+    exec(code, names)
+    X, y = np.array([[0.0], [0], [0], [1], [1], [1]]), np.array([1, 1, 2, 1, 2, 2])
+    slope, cut = names["fit"](names["LOSSES"]["proportional odds"], X, y)[-1]
+    assert np.allclose([slope, cut], np.log([4, 2]))  # the table's odds ratio, and first odds
+
+
+def test_the_files_that_appendix_a_names_exist():
+    named = re.findall(r"`(?:ordlib/)?(\w+/\w+\.py)`", prose(NOTEBOOKS[-2]))
+    assert len(named) > 8 and all((ROOT / "ordlib" / name).exists() for name in named)
 
 
 def test_check_names_are_unique_and_stable():
