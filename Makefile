@@ -12,7 +12,7 @@ LAB_OPTIONS := --notebook-dir=. --LabApp.default_url=/lab/tree/notebooks/00_over
 # Without bytecode every kernel starts slowly, and a forced backend changes the stored figures.
 unexport PYTHONDONTWRITEBYTECODE MPLBACKEND
 
-.PHONY: reproduce test store lab lint pdf benchmark calibration published
+.PHONY: reproduce test store lab lint pdf benchmark calibration published repeats
 
 reproduce: $(READY)  ## run every notebook from scratch, then build the site
 	@$(BIN)/python -m tools.reproduce
@@ -44,6 +44,9 @@ calibration: $(READY)
 
 published: $(READY)
 	$(BIN)/python -m benchmarks.published
+
+repeats: $(READY)
+	$(BIN)/python -m benchmarks.repeats
 
 $(READY): requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Try: make PYTHON=python3.12")'
