@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from ordlib.study.from_table import fit_formula
     from ordlib.study.tables import read_table
 
+__version__ = "0.2.0"
+
 __all__ = [
     "AllThreshold",
     "CollinearityWarning",

@@ -143,7 +143,6 @@ def test_the_environments_are_in_step():
     pinned = set(re.findall(r"^([\w-]+)==", (ROOT / "requirements.txt").read_text(), re.MULTILINE))
     declared = {item.split(">=")[0] for item in needed.union(*extras.values())}
     assert declared - pinned == {"skordinal"}  # which needs a compiler
-    assert f"version: {project['version']}\n" in (ROOT / "CITATION.cff").read_text()
 
 
 def test_importing_ordlib_stays_light():

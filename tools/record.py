@@ -2,21 +2,22 @@
 
 import platform
 import re
-import subprocess
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import nbformat
 
-ROOT = Path(__file__).parents[1]
+import ordlib
+from tools.release import ROOT, commit
+
 # The numbered notebooks, and then the lettered appendices.
 NOTEBOOKS = [
     path
     for pattern in ("[0-9]*.ipynb", "[A-Z]_*.ipynb")
     for path in sorted((ROOT / "notebooks").glob(pattern))
 ]
-PACKAGES = ["ordlib", "numpy", "scipy", "scikit-learn", "pandas", "formulaic"]
+PACKAGES = ["numpy", "scipy", "scikit-learn", "pandas", "formulaic"]
 PACKAGES += ["statsmodels", "sympy", "matplotlib"]
 CHECK = re.compile(r"^([✓✗]) ([\w-]+): (.*)$", re.MULTILINE)
 
@@ -47,20 +48,14 @@ def split_checks(printed: str) -> list[str | re.Match[str]]:
     return [part for part in [*parts, printed[start:].strip("\n")] if part]
 
 
-def commit() -> str:
-    command = ["git", "describe", "--always", "--abbrev=12", "--exclude=*", "--dirty= with changes"]
-    try:
-        return subprocess.run(
-            command, cwd=ROOT, capture_output=True, text=True, check=True
-        ).stdout.strip()
-    except (OSError, subprocess.CalledProcessError):
-        return "unknown (not a git checkout)"
+def versions() -> dict[str, str]:
+    ours = {"ordlib": ordlib.__version__, "python": platform.python_version()}
+    return ours | {name: metadata.version(name) for name in PACKAGES}
 
 
 def record(notebooks: list[Path]) -> dict[str, Any]:
-    versions = {name: metadata.version(name) for name in PACKAGES}
     return {
         "commit": commit(),
-        "versions": {"python": platform.python_version()} | versions,
+        "versions": versions(),
         "checks": [check for path in notebooks for check in outcomes(path)],
     }

@@ -13,10 +13,9 @@ from urllib.parse import unquote, urlsplit
 
 import nbformat
 
-from tools import cells, links, moving, sidebar
+from tools import cells, links, moving, release, sidebar
 from tools.record import ROOT
 
-UNKNOWN_COMMIT = "<commit>"  # in the BibTeX of docs/citing.md
 RECORD_TABLE = """<div class="table-wrapper"><table class="docutils">
 <thead><tr><th>Check</th><th>Claim</th><th>Outcome</th></tr></thead>
 <tbody>{}</tbody></table></div>"""
@@ -55,7 +54,8 @@ def assemble(notebooks: list[Path], record: dict[str, Any], source: Path, target
     }
     for path in ROOT.glob("docs/*.md"):
         pages[f"docs/{path.name}"] = path.read_text("utf-8")
-    pages["docs/citing.md"] = pages["docs/citing.md"].replace(UNKNOWN_COMMIT, record["commit"])
+    pages["docs/citing.md"] = release.in_bibtex(pages["docs/citing.md"], record["commit"])
+    pages["docs/static/address.js"] = f"const SITE_ADDRESS = {json.dumps(release.address())};\n"
     for path in notebooks:
         sliders = moving.write_frames(path, target / "notebooks")
         pages[f"notebooks/{path.name}"] = nbformat.writes(cells.for_site(path, sliders))

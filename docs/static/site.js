@@ -24,10 +24,11 @@ function fit(part = document) {
   mark(all(SCROLLERS, part), "scrolls");
 }
 
-// A path on this disk is of use to nobody else, so it is given from the site's root.
+// A path on this disk is of use to nobody else. Until the site has an address, give it from the root.
 function citable(address) {
   const root = new URL(document.documentElement.dataset.content_root, location);
-  return root.protocol === "file:" ? address.slice(root.href.length) : address;
+  const base = SITE_ADDRESS || (root.protocol === "file:" ? "" : root.href);
+  return base + address.slice(root.href.length);
 }
 
 function offerLink(check) {

@@ -7,9 +7,10 @@ from urllib.parse import urljoin
 
 from playwright.sync_api import expect
 
+import ordlib
 from tests.website.reading import DESKTOP, HEIGHT, LANDED, PHONE, one_tab, settle, visit
 from tests.website.sample import CLAIM, SAMPLE
-from tools.record import commit
+from tools.release import commit
 
 # What is wrong with the page, with every fold open.
 FAULTS = r"""async () => {
@@ -151,8 +152,10 @@ def test_a_notebook_downloads_unaltered(tab, built, notebooks):
     assert download.value.path().read_bytes() == notebooks[-1].read_bytes()
 
 
-def test_the_bibtex_has_the_commit(built):
-    assert f"commit {commit()}}}" in (built / "docs" / "citing.html").read_text("utf-8")
+def test_the_bibtex_has_the_version_and_the_commit(built):
+    page = (built / "docs" / "citing.html").read_text("utf-8")
+    assert f"ordlib {ordlib.__version__}</title>" in page
+    assert f"Version {ordlib.__version__}, commit {commit()}}}" in page
 
 
 def test_the_api_links_names_and_shows_return_types(built):
