@@ -1,4 +1,7 @@
-"""Typeset the stored notebooks and the references as build/supplement.pdf, by pandoc and Typst."""
+"""Typeset the stored notebooks and the references, by pandoc and Typst.
+
+build/supplement.pdf has everything. build/paper.pdf has the notebooks on the notes, with no code.
+"""
 
 import base64
 import json
@@ -7,17 +10,20 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Container, Iterator
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from tools import links, moving
-from tools.record import NOTEBOOKS, ROOT, commit, printed_by, split_checks
+from tools import links, moving, release
+from tools.record import CHECK, NOTEBOOKS, ROOT, printed_by, split_checks, versions
+from tools.sidebar import USING, group
 
 TOOLS, REFERENCES = ROOT / "tools", "docs/references.md"
 # Brackets may nest once in the text, and parentheses once in the address.
 LINK = re.compile(r"\[((?:[^][]|\[[^][]*\])*)\]\(((?:[^()\s]|\([^()\s]*\))+)\)")
 FOLD = re.compile(r"<details>\s*<summary>(.*?)</summary>(.*?)</details>", re.DOTALL)
+IN_PAPER = [path for path in NOTEBOOKS if group(path.stem) != USING]
+LEDGER = re.compile(r"^## The ledger .*?(?=^## )", re.DOTALL | re.MULTILINE)
+LEFT_OUT = "*Its {} lines of code are in the notebook, and in the supplement.*"
 MISSING = """The PDF needs {}. Both pandoc and Typst are in environment.yml:
     micromamba create -f environment.yml && micromamba activate ordlib
 or, in any conda environment:
@@ -60,7 +66,7 @@ def prose(text: str, page: str, pages: Container[str], seen: set[str]) -> str:
     return FOLD.sub(lambda fold: f"**{fold[1]}.**\n\n{fold[2].strip()}", text)
 
 
-def chapter(page: str, pages: dict[str, Path], work: Path) -> str:
+def chapter(page: str, pages: dict[str, Path], work: Path, code: bool) -> str:
     path, parts = pages[page], []
     seen: set[str] = set()
     if path.suffix == ".md":
@@ -70,7 +76,10 @@ def chapter(page: str, pages: dict[str, Path], work: Path) -> str:
         if cell.cell_type == "markdown":
             parts.append(prose(labelled_formulas(cell.source, page, formulas), page, pages, seen))
             continue
-        parts.append(f"```python\n{cell.source}\n```")
+        if code:
+            parts.append(f"```python\n{cell.source}\n```")
+        elif "page" in cell.metadata.get("tags", []):  # the text is about this very code
+            parts.append(LEFT_OUT.format(len(cell.source.splitlines())))
         for index, output in enumerate(cell.outputs):
             if png := output.get("data", {}).get("image/png"):
                 image = work / f"{path.stem}-{number}-{index}.png"
@@ -79,17 +88,20 @@ def chapter(page: str, pages: dict[str, Path], work: Path) -> str:
                     raise ValueError(f"{page} has more figures than captions.")
                 parts.append(f"![]({image.name})`<{label(page, anchor)}>`{{=typst}}")
             elif not moving.is_hint(output):
-                parts.append(shown(output, page))
+                parts.append(shown(output, page, code))
+        if not code and (names := CHECK.findall("\n".join(map(printed_by, cell.outputs)))):
+            named = (f"[#box({json.dumps(n)}) <{label(page, n)}>]" for _, n, _ in names)
+            parts.append(typst(f"#checked({', '.join(named)})"))
     return "\n\n".join(parts)
 
 
-def shown(output: Any, page: str) -> str:
+def shown(output: Any, page: str, checks: bool) -> str:
     data, text = output.get("data", {}), printed_by(output)
     if "text/html" in data and not text:  # pandoc would print a data frame's style sheet
         html = re.sub(r"<style.*?</style>", "", data["text/html"], flags=re.DOTALL)
         return f"```{{=html}}\n{html}\n```"
     parts = split_checks(text or data["text/plain"])
-    return "\n\n".join(printed(part, page) for part in parts)
+    return "\n\n".join(printed(part, page) for part in parts if checks or isinstance(part, str))
 
 
 def printed(part: str | re.Match[str], page: str) -> str:
@@ -98,24 +110,35 @@ def printed(part: str | re.Match[str], page: str) -> str:
     return typst(f"#check({json.dumps(part[0], ensure_ascii=False)}) <{label(page, part[2])}>")
 
 
-def build(notebooks: list[Path], target: Path) -> None:
+def ledger_last(chapters: list[str]) -> list[str]:
+    """A reader of the paper meets the ledger after what it lists, and before the references."""
+    first, *middle, references = chapters
+    ledger = [re.sub(r"(?m)^#(?=#+ )", "", section) for section in LEDGER.findall(first)]
+    return [LEDGER.sub("", first), *middle, *ledger, references]
+
+
+def build(notebooks: list[Path], target: Path, code: bool = True) -> None:
     """Any warning from pandoc, or a broken link, raises."""
     pages = {f"notebooks/{path.name}": path for path in notebooks} | {REFERENCES: ROOT / REFERENCES}
     links.require_targets(pages)
     target = target.resolve()
-    work = target.parent / "pdf"
+    work, name = target.parent / "pdf", "supplement" if code else "paper"
     work.mkdir(parents=True, exist_ok=True)
-    chapters = [chapter(page, pages, work) for page in pages]
-    (work / "supplement.md").write_text("\n\n".join(chapters), "utf-8")
-    convert = ["pandoc", "supplement.md", "-o", "supplement.typ", "--fail-if-warnings"]
+    chapters = [chapter(page, pages, work, code) for page in pages]
+    text = "\n\n".join(chapters if code else ledger_last(chapters))
+    (work / f"{name}.md").write_text(text, "utf-8")
+    convert = ["pandoc", f"{name}.md", "-o", f"{name}.typ", "--fail-if-warnings"]
     convert += ["-f", "markdown-implicit_figures-auto_identifiers-citations", "--columns=80"]
     convert += [
         f"--template={TOOLS / 'supplement.typ'}",
         f"--lua-filter={TOOLS / 'supplement.lua'}",
     ]
-    convert += ["-V", f"version={metadata.version('ordlib')}", "-V", f"commit={commit()}"]
+    used = versions()
+    facts = {"version": used.pop("ordlib"), "commit": release.commit(), name: "true"}
+    facts |= {"packages": ", ".join(map(" ".join, used.items())), "address": release.address()}
+    convert += [f"--variable={key}={value}" for key, value in facts.items() if value]
     subprocess.run(convert, cwd=work, check=True)
-    typeset = ["typst", "compile", "--ignore-system-fonts", "supplement.typ", str(target)]
+    typeset = ["typst", "compile", "--ignore-system-fonts", f"{name}.typ", str(target)]
     subprocess.run(typeset, cwd=work, check=True)
 
 
@@ -123,7 +146,8 @@ def main() -> None:
     if missing := [program for program in ("pandoc", "typst") if not shutil.which(program)]:
         sys.exit(MISSING.format(" and ".join(missing)))
     build(NOTEBOOKS, ROOT / "build" / "supplement.pdf")
-    print("Wrote build/supplement.pdf")
+    build(IN_PAPER, ROOT / "build" / "paper.pdf", code=False)
+    print("Wrote build/paper.pdf and build/supplement.pdf")
 
 
 if __name__ == "__main__":

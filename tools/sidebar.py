@@ -4,10 +4,18 @@ from pathlib import Path
 
 from tools.anchors import NOTES, chapter
 
+USING = "Using ordlib"
 FIRST_ON_USE = 9  # the numbered notebooks from this one on are about using ordlib
 MANUAL = ["models", "your-data", "files", "inference", "calibration", "mathematics", "limits"]
 MANUAL += ["moving", "performance", "api"]
-PROJECT = ["record", "docs/references", "docs/citing", "data/README", "docs/developing"]
+PROJECT = [
+    "record",
+    "docs/references",
+    "docs/citing",
+    "docs/upgrading",
+    "data/README",
+    "docs/developing",
+]
 # A toctree takes an anchor only in a URL. tools/extension.py makes this one relative again.
 WITHIN_SITE = "site://"
 
@@ -17,7 +25,7 @@ def group(stem: str) -> str:
     for year, chapters in NOTES.items():
         if mark in chapters:
             return f"The {year} note"
-    return "Using ordlib" if mark.isdigit() and int(mark) >= FIRST_ON_USE else "Beyond the notes"
+    return USING if mark.isdigit() and int(mark) >= FIRST_ON_USE else "Beyond the notes"
 
 
 def toctrees(notebooks: list[Path], docs: Path) -> str:
@@ -28,7 +36,7 @@ def toctrees(notebooks: list[Path], docs: Path) -> str:
         "Start here": [overview, f"Errata <{WITHIN_SITE}{overview}.html#Errata>"],
         **{
             caption: [page for page in rest if group(Path(page).name) == caption]
-            for caption in ("The 2005 note", "The 2006 note", "Beyond the notes", "Using ordlib")
+            for caption in ("The 2005 note", "The 2006 note", "Beyond the notes", USING)
         },
         "Manual": [f"docs/{page}" for page in MANUAL if f"docs/{page}" in written],
         "Project": PROJECT,

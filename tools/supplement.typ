@@ -1,4 +1,4 @@
-// A pandoc template.
+// A pandoc template, for the supplement and for the paper.
 #set document(title: "ordlib: an executable companion to two notes on ordinal regression", date: none)
 #set page(paper: "a4", margin: (x: 2.2cm, y: 2.4cm))
 #set text(size: 10.5pt, lang: "en")
@@ -10,7 +10,7 @@
 #show image: it => align(center, box(width: 85%, it))
 #show figure: set block(breakable: true)
 #show link: set text(fill: rgb("#005a8c"))
-#show heading.where(level: 1): it => pagebreak(weak: true) + it + v(0.5em)
+#show heading.where(level: 1): it => $if(paper)$v(1.6em, weak: true)$else$pagebreak(weak: true)$endif$ + it + v(0.3em)
 #show quote: it => block(inset: (left: 9pt, y: 3pt), stroke: (left: 2pt + luma(170)), it.body)
 #show raw.where(block: true): it => {
   set text(size: 7.4pt)
@@ -24,6 +24,11 @@
   par(justify: false, hanging-indent: 1em, raw(line))
 })
 
+#let checked(..names) = block(above: 0.8em, below: 1.1em, {
+  set text(size: 8pt, fill: luma(80))
+  par(justify: false, hanging-indent: 1em)[✓ #names.pos().join(", ")]
+})
+
 #align(center + horizon)[
   #text(30pt)[*ordlib*]
 
@@ -32,18 +37,29 @@
   #v(2em)
   The ordlib developers \
   Version $version$, commit `$commit$`
+  $if(address)$\ #link("$address$")$endif$
 
   #v(2em)
   #block(width: 75%, align(left)[
-    This supplement derives and checks the equations of Jason D. M. Rennie's _Ordinal Smooth Hinge
+    We derive and check the 19 equations of Jason D. M. Rennie's _Ordinal Smooth Hinge
     Classification_ (2005) and _A Comparison of McCullagh's Proportional Odds Model to Modern
-    Ordinal Regression Algorithms_ (2006). It is independent of their author. Equations carry the
-    numbers that they have in the notes. Each chapter is a notebook, shown with its stored
-    output, and `make reproduce` runs them all again.
+    Ordinal Regression Algorithms_ (2006), independently of their author. All are correct. We then
+    join the two notes, and ask what each loss estimates and what it costs in data.
+
+    Equations carry the numbers that they have in the notes. Each chapter is a notebook, shown with
+    its stored output, and `make reproduce` runs them all again. Figures that have sliders there are
+    printed still.
+    $if(paper)$
+    This paper leaves out the code, and notebooks 9 to 13 on using the library. A line that begins
+    with ✓ names the checks of the passage above it. The supplement gives their claims and their code.
+    $endif$
+
+    #text(9pt)[Built with $packages$.]
   ])
 ]
 #pagebreak()
 #set page(numbering: "1")
-#outline(depth: 2, indent: 1em)
+#outline(depth: $if(paper)$1$else$2$endif$, indent: 1em)
+#pagebreak(weak: true)
 
 $body$

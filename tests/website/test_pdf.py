@@ -1,12 +1,16 @@
 """The PDF, where pandoc and Typst are at hand."""
 
+import re
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 
+import ordlib
 from tests.website.sample import CLAIM
 from tools import links, pdf
+from tools.record import outcomes
 
 pytestmark = pytest.mark.skipif(
     not all(map(shutil.which, ["pandoc", "typst", "pdftotext"])),
@@ -29,3 +33,14 @@ def test_the_pdf_shows_a_still_and_labels_all_that_the_site_anchors(appendix, tm
     source = (tmp_path / "pdf" / "supplement.md").read_text("utf-8")
     for anchor in links.targets(appendix) - {"Z.-An-appendix"}:
         assert f"<{pdf.label(appendix.name, anchor)}>" in source, anchor
+
+
+def test_the_paper_is_short_has_no_code_and_names_every_check(tmp_path):
+    pdf.build(pdf.IN_PAPER, tmp_path / "paper.pdf", code=False)
+    printed = subprocess.check_output(["pdftotext", tmp_path / "paper.pdf", "-"], encoding="utf-8")
+    assert printed.count("\f") <= 60
+    assert not re.search(r"import |checks\.\w+\(|plt\.|def \w+\(", printed)
+    assert f"Version {ordlib.__version__}, commit" in printed and f"{np.__version__}" in printed
+    assert all(check["name"] in printed for path in pdf.IN_PAPER for check in outcomes(path))
+    order = ["Errata", "8. Published benchmarks", "B. Choosing a loss", "The ledger", "References"]
+    assert sorted(order, key=lambda title: printed.rindex(f"{title}\n")) == order
