@@ -6,6 +6,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 endif
 READY := .venv/.ready
+RECIPES_READY := .venv/.recipes-ready
 # JupyterLab serves the whole repository, so that a notebook's links into docs/ open.
 LAB_OPTIONS := --notebook-dir=. --LabApp.default_url=/lab/tree/notebooks/00_overview.ipynb
 
@@ -17,8 +18,13 @@ unexport PYTHONDONTWRITEBYTECODE MPLBACKEND
 reproduce: $(READY)  ## run every notebook from scratch, then build the site
 	@$(BIN)/python -m tools.reproduce
 
-test: $(READY)
+test: $(RECIPES_READY)
 	$(BIN)/pytest -q
+
+# A step of its own, so that make reproduce does not wait for what only a recipe needs.
+$(RECIPES_READY): requirements-recipes.txt $(READY)
+	$(BIN)/python -m pip install --quiet --only-binary :all: -c requirements.txt -r $<
+	@touch $@
 
 store: $(READY)  ## as in: make store ONLY=05
 	@$(BIN)/python -m tools.store $(ONLY)

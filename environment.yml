@@ -34,6 +34,8 @@ dependencies:
   - nbval>=0.11
   - polars>=1.20
   - pytest>=8
+  # recipes
+  - lightgbm>=4.6
   - pip
   - pip:
       - mord>=0.7

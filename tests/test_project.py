@@ -111,7 +111,8 @@ def test_check_names_are_unique_and_stable():
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if "```python" in page.read_text("utf-8")],
+    # test_recipes.py runs each recipe by itself.
+    [page for page in PAGES if "```python" in page.read_text("utf-8") and page.stem != "recipes"],
     ids=lambda page: page.name,
 )
 def test_the_examples_run(page, tmp_path):
@@ -139,8 +140,12 @@ def test_the_environments_are_in_step():
     needed = set(project["dependencies"]).union(*in_conda)
     conda = (ROOT / "environment.yml").read_text().replace("matplotlib-base", "matplotlib")
     listed = set(re.findall(r"- ((?!python>|pandoc|typst)\S+>=\S+)", conda))
-    assert listed == needed
-    pinned = set(re.findall(r"^([\w-]+)==", (ROOT / "requirements.txt").read_text(), re.MULTILINE))
+    pinned, for_recipes = (
+        set(re.findall(r"^([\w-]+)==", (ROOT / name).read_text(), re.MULTILINE))
+        for name in ("requirements.txt", "requirements-recipes.txt")
+    )
+    assert needed <= listed and {item.split(">=")[0] for item in listed - needed} == for_recipes
+    assert not for_recipes & pinned  # which would slow make reproduce
     declared = {item.split(">=")[0] for item in needed.union(*extras.values())}
     assert declared - pinned == {"skordinal"}  # which needs a compiler
 

@@ -5,6 +5,9 @@ on: [push, pull_request]
 permissions:
   contents: read
 
+env:
+  ORDLIB_REQUIRE_LIGHTGBM: "1"
+
 defaults:
   run:
     shell: bash -el {0}
@@ -31,6 +34,9 @@ jobs:
         with:
           python-version: "3.13"
       - run: "python -m pip install --only-binary :all: --no-binary mord -r requirements.txt"
+      - run: "python -m pip install --only-binary :all: -r requirements-recipes.txt"
+      - if: runner.os == 'macOS'
+        run: brew install libomp
       - run: python -m pip install --no-deps -e .
       - run: python -m pytest -q
   lowest:
@@ -42,6 +48,7 @@ jobs:
           python-version: "3.11"
       - run: python -m pip install uv
       - run: uv pip install --system --resolution lowest-direct -e ".[files,notebooks,site,test]"
+      - run: uv pip install --system --no-deps -r requirements-recipes.txt
       - run: python -m pytest -q
   lint:
     runs-on: ubuntu-latest
