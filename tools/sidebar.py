@@ -6,8 +6,8 @@ from tools.anchors import NOTES, chapter
 
 USING = "Using ordlib"
 FIRST_ON_USE = 9  # the numbered notebooks from this one on are about using ordlib
-MANUAL = ["models", "your-data", "files", "inference", "calibration", "mathematics", "limits"]
-MANUAL += ["moving", "performance", "api"]
+MANUAL = ["models", "your-data", "files", "inference", "calibration", "recipes", "mathematics"]
+MANUAL += ["limits", "moving", "performance", "api"]
 PROJECT = [
     "record",
     "docs/references",
