@@ -15,7 +15,10 @@ end
 
 function RawBlock(raw)
   if raw.format == "html" then
-    return pandoc.read(raw.text, "html").blocks:walk({ Table = align_numbers })
+    local blocks = pandoc.read(raw.text, "html").blocks:walk({ Table = align_numbers })
+    blocks:insert(1, pandoc.RawBlock("typst", "#block(breakable: false)["))
+    blocks:insert(pandoc.RawBlock("typst", "]"))
+    return blocks
   end
 end
 

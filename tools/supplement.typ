@@ -6,7 +6,8 @@
 #set table(inset: 4pt, stroke: (_, y) => (bottom: 0.3pt + luma(170)))
 #show table: set text(size: 8.5pt)
 #show table: set par(justify: false)
-#show table: it => { show link: box; it } // keeps the name of a check on one line
+// Keeps the name of a check on one line.
+#show table: it => { show regex("[HPB]\d+-[\w-]+"): box; it }
 #show image: it => align(center, box(width: 85%, it))
 #show figure: set block(breakable: true)
 #show link: set text(fill: rgb("#005a8c"))
