@@ -120,10 +120,12 @@ def of_test(fit: Result, df: int, columns: list[int] | None = None) -> str:
 
 
 @np.errstate(all="ignore")
-def kurtoses(rows: Rows) -> Array:
+def kurtoses(rows: Rows, sampled: bool = False) -> Array:
+    """Of each column. A sampling weight scales its row's score, and so lengthens the tails."""
     X, weight = (block := rows.block()).X, block.weights() / rows.total_weight
     squares = (X - weight @ X) ** 2
-    return np.nan_to_num(weight @ squares**2 / (weight @ squares) ** 2)
+    of_weights = len(X) * (weight**4).sum() / (weight @ weight) ** 2 if sampled else 1
+    return of_weights * np.nan_to_num(weight @ squares**2 / (weight @ squares) ** 2)
 
 
 def of_cuts(fit: Result, kurtosis: Array) -> str:

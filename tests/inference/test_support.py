@@ -121,3 +121,13 @@ def test_a_change_in_a_rare_levels_probability_is_named():
     with pytest.warns(OrdlibWarning, match="fewer than 15 rows"):
         inference.adjusted_predictions(model, X, {0: [0, 1]}, difference=True)
     assert len(inference.adjusted_predictions(model, X, {0: [0, 1]}, what="mean", difference=True))
+
+
+def test_uneven_sampling_weights_leave_fewer_rows_to_test_proportional_odds():
+    """Unguarded, 12% of such tests reject a true null. With even weights it is under 8%."""
+    rows = table(200, 5).assign(even=2.0)
+    even, uneven = (
+        inference.parallel_tests(fit_formula("y ~ x", rows, sampling_weights=w), rows)
+        for w in ("even", "w")
+    )
+    assert "reason" not in even and "too few rows" in uneven.loc["x", "reason"]

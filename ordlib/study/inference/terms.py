@@ -94,7 +94,7 @@ def parallel_tests(model: Any, X: Any, y: Any = None, sample_weight: Any = None)
         )
     study = training_rows(fit, X, y, sample_weight)
     terms = [term for term in fit.layout.terms if term.role == "shared"]
-    kurtosis = support.kurtoses(study.rows)
+    kurtosis = support.kurtoses(study.rows, bool(fit.layout.sources.sampling_weights))
     return _table({term.name: _parallel_test(fit, study, term, kurtosis) for term in terms})
 
 
