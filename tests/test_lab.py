@@ -14,10 +14,9 @@ import pytest
 from nbformat.v4 import new_markdown_cell
 from playwright.sync_api import expect, sync_playwright
 
-from tests.helpers import ROOT
+from tests.helpers import ROOT, chromium
 from tools import cell_ids
 
-BROWSERS = ["chromium", "chromium-browser", "google-chrome"]
 PATIENCE = 120  # seconds, which only a failure uses up
 OVERVIEW, FIVE = "00_overview.ipynb", "05_odds_vs_immediate.ipynb"
 FOLDERS = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
@@ -47,10 +46,7 @@ LANDINGS = {
 
 @pytest.fixture(scope="module")
 def browser():
-    program = next(filter(None, map(shutil.which, BROWSERS)), None)
-    if program is None:
-        give_up = pytest.fail if os.environ.get("ORDLIB_REQUIRE_BROWSER") else pytest.skip
-        give_up("Chromium is not on the PATH")
+    program = chromium()
     expect.set_options(timeout=1000 * PATIENCE)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)

@@ -123,6 +123,7 @@ def test_a_change_in_a_rare_levels_probability_is_named():
     assert len(inference.adjusted_predictions(model, X, {0: [0, 1]}, what="mean", difference=True))
 
 
+@pytest.mark.filterwarnings("ignore:The estimate for .* rests on")
 def test_uneven_sampling_weights_leave_fewer_rows_to_test_proportional_odds():
     """Unguarded, 12% of such tests reject a true null. With even weights it is under 8%."""
     rows = table(200, 5).assign(even=2.0)

@@ -1,17 +1,14 @@
 """The site is built once, and read from disk in a real browser."""
 
-import os
-import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
 
+from tests.helpers import chromium
 from tests.website.reading import DESKTOP, HEIGHT, PHONE
 from tests.website.sample import APPENDIX, QUESTION, write_cells, write_notebook
 from tools import reproduce, site
 from tools.record import NOTEBOOKS, record
-
-BROWSERS = ["chromium", "chromium-browser", "google-chrome"]
 
 
 @pytest.fixture(scope="package")
@@ -36,10 +33,7 @@ def built(notebooks, tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def browser():
-    program = next(filter(None, map(shutil.which, BROWSERS)), None)
-    if program is None:
-        give_up = pytest.fail if os.environ.get("ORDLIB_REQUIRE_BROWSER") else pytest.skip
-        give_up("Chromium is not on the PATH")
+    program = chromium()
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
 
