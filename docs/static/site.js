@@ -20,7 +20,10 @@ function mark(boxes, name) {
 }
 
 function fit(part = document) {
-  mark(all(".table-wrapper", part), "stacked");
+  const tables = all(".table-wrapper", part);
+  tables.forEach((table) => table.classList.remove("stacked"));
+  mark(tables, "tight");
+  mark(tables, "stacked");
   mark(all(SCROLLERS, part), "scrolls");
 }
 

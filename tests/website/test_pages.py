@@ -34,6 +34,9 @@ FAULTS = r"""async () => {
     const outside = left < article.left - 8 || (right > article.right + 8 && !frame);
     if (width && outside) fault("clipped", box);
   }
+  if (innerWidth > 1000 && !location.href.includes("sample")) {
+    all(".stacked").forEach((box) => fault("a table is stacked on a desktop", box));
+  }
   for (const box of all(".formula.scrolls")) {
     if (innerWidth > 1000 && !location.href.includes("sample")) fault("too wide", box);
     if (box.closest("[id^=eq-]")) fault("an equation is cut", box);
