@@ -83,7 +83,7 @@ def test_a_joint_test_needs_clusters_for_each_degree_of_freedom():
 @pytest.mark.parametrize(
     ("formula", "how", "options", "culprit"),
     [
-        ("y ~ C(g)", {"clusters": 40}, {"cluster": "g"}, r"C\(g\).* 2 clusters"),
+        ("y ~ C(g)", {"clusters": 40}, {"cluster": "g"}, r"C\(g\).* as few as 2 of the clusters"),
         ("y ~ x + t", {"clusters": 80, "treated": 0.05}, {"cluster": "g"}, "for 't' rests"),
         ("y ~ x + t", {"treated": 0.005}, {"robust": True}, "for 't' rests"),
         ("y ~ 1", {}, {"sampling_weights": "wild"}, "for the thresholds rests"),
