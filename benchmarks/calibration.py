@@ -1,6 +1,6 @@
 """Does every test and interval keep its level, or say that it may not? Writes build/calibration.md.
 
-It takes about half an hour on two cores. Give a smaller number of runs, or words from the names of
+It takes about 35 minutes on two cores. Give a smaller number of runs, or words from the names of
 the settings, for a quicker look. It exits with an error if a promise is broken.
 """
 
