@@ -63,7 +63,7 @@ def prose(text: str, page: str, pages: Container[str], seen: set[str]) -> str:
                 lines[line] += "\n\n" + typst(f"#metadata(none) <{label(page)}>") + "\n"
             seen.add(anchor)
     text = LINK.sub(relink, links.by_name("\n".join(lines)))
-    return FOLD.sub(lambda fold: f"**{fold[1]}.**\n\n{fold[2].strip()}", text)
+    return FOLD.sub(lambda fold: f"**{fold[1]}.** {fold[2].strip()}", text)
 
 
 def chapter(page: str, pages: dict[str, Path], work: Path, code: bool) -> str:
