@@ -126,7 +126,7 @@ def _survey_design(
         where = "The data" if names is None else f"Stratum {listing(names[size <= 1])}"
         advice = "Give a finer cluster=" if names is None else "Merge it with a similar stratum"
         raise ValueError(f"{where} has only one cluster, which shows no variance. {advice}.")
-    if copies[np.unique(unit[counted])].sum() <= 1:
+    if copies[np.bincount(unit[counted], minlength=len(copies)) > 0].sum() <= 1:
         raise ValueError("Only one cluster has any weight, and one shows no variance.")
     sums = sparse.csr_array(
         (weight, (unit[counted], np.arange(len(rows)))), (len(copies), len(rows))

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from ordlib._common import Array, listing, warn
 from ordlib.exceptions import OrdlibWarning
-from ordlib.fitting import Rows
+from ordlib.fitting import Rows, weighted_gram
 from ordlib.models.support import few_rows, too_few
 from ordlib.study.fitting.sandwich import Survey
 from ordlib.study.layout import Layout
@@ -23,6 +23,7 @@ _ALIKE = 0.2  # a nominal correlation between the rows of one cluster
 _LOGISTIC_NOISE = 3.0  # the variance of a row's score, against 1 for a nominal intercept
 _THINNESS = 0.25
 _FEW_IN_LEVEL = 15
+_CACHED_ROWS = 2048
 
 
 def _naming(columns: Iterable[str], rest: str) -> str:
@@ -66,14 +67,25 @@ def _decisive_clusters(survey: Survey, rows: Rows, sampled: bool) -> Array:
     There is one for each column, and a last one for the constant.
     """
     X, weight = (block := rows.block()).X, block.weights()
-    X = X - weight @ X / weight.sum()
-    gram = X.T @ block.weighted(X.T).T
+    centre = weight @ X / weight.sum()
+    (gram,) = rows.sum(lambda block: (weighted_gram(block.X - centre, block.weight),))
     size = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
-    pull = X @ (np.linalg.pinv(gram / size / size[:, None], hermitian=True) / size[:, None])
-    pull = np.column_stack([pull, np.ones(len(X))])
-    apart = (sparse.csr_array(survey.sums).power(2) if sampled else survey.sums) @ pull**2
-    parts = (1 - _ALIKE) * apart + _ALIKE * (survey.sums @ pull) ** 2
-    return (survey.copies @ parts) ** 2 / (survey.copies @ parts**2)
+    inverse = np.linalg.pinv(gram / size / size[:, None], hermitian=True) / size[:, None]
+    inverse = np.pad(inverse, [(0, 0), (0, 1)])
+
+    total, squares = np.zeros((2, len(centre) + 1))
+    step = max(1, _CACHED_ROWS * len(survey.copies) // len(X))
+    for start in range(0, len(survey.copies), step):
+        sums, copies = survey.sums[start : start + step], survey.copies[start : start + step]
+        pull = (X[sums.indices] - centre) @ inverse
+        pull[:, -1] = 1
+        own = sparse.csr_array(
+            (sums.data, np.arange(sums.nnz), sums.indptr), (len(copies), sums.nnz)
+        )
+        apart = (own.power(2) if sampled else own) @ pull**2
+        parts = (1 - _ALIKE) * apart + _ALIKE * (own @ pull) ** 2
+        total, squares = total + copies @ parts, squares + copies @ parts**2
+    return total**2 / squares
 
 
 @np.errstate(all="ignore")

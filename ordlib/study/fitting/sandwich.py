@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from ordlib._common import Array, Matrix
-from ordlib.fitting import Covariance, Rows, at_thresholds, dense
+from ordlib.fitting import Covariance, Rows, at_thresholds, weighted_gram
 from ordlib.losses.links import Link
 from ordlib.study.fitting.varying import Varying
 
@@ -36,23 +36,23 @@ def sandwich(
         own = at_thresholds(slopes.lower, slopes.upper, block.level, k).T[:, 1:-1]
         in_w = slopes.dz[:, None] * block.X[:, :d] @ factor[:d]
         here, start = sums[:, start : start + len(in_w)], start + len(in_w)
-        met = np.unique(here.indices)  # the clusters of this block's rows
+        met = np.flatnonzero(np.bincount(here.indices))  # the clusters of this block's rows
         whitened[met] += here[met] @ (in_w + slopes.others @ factor[d:-k] + own @ factor[-k:])
         in_thresholds.append(own)
-    parts = whitened, by.sums @ sparse.vstack(in_thresholds, format="csr")
+    banded = by.sums @ sparse.vstack(in_thresholds, format="csr")
 
     size = np.bincount(by.stratum, by.copies)
-    weighting = sparse.diags_array(by.copies * (size / (size - 1))[by.stratum])
+    weight = by.copies * (size / (size - 1))[by.stratum]
     clusters = np.arange(len(by.stratum))
     by_stratum = sparse.csr_array(
         (by.copies / np.sqrt(size - 1)[by.stratum], (by.stratum, clusters))
     )
-    totals = [by_stratum @ part for part in parts]
-    weighted = [weighting @ part for part in parts]
+    dense_totals, banded_totals = by_stratum @ whitened, by_stratum @ banded
+    across = (banded * weight[:, None]).T @ whitened - banded_totals.T @ dense_totals
     meat = np.block(
         [
-            [dense(A.T @ B) - dense(a.T @ b) for B, b in zip(weighted, totals)]
-            for A, a in zip(parts, totals)
+            [weighted_gram(whitened, weight) - weighted_gram(dense_totals, None), across.T],
+            [across, weighted_gram(banded, weight) - weighted_gram(banded_totals, None)],
         ]
     )
     top, bottom = np.split(_root(meat), [factor.shape[1]])
