@@ -1,6 +1,5 @@
 """The site is built once, and read from disk in a real browser."""
 
-
 import pytest
 from playwright.sync_api import sync_playwright
 
