@@ -187,10 +187,8 @@ class FormulaModel(CumulativeLink):
         doubts += not_convex(spec.link, self.link)
         clusters = intercepts = None
         if survey := groups.study.survey:
-            sampled = bool(spec.sources.sampling_weights)
-            doubts += support.of_clusters(survey, data.rows, layout.columns, sampled)
-            spare = np.subtract(*support.active_clusters(survey)) + 1
-            clusters = Clusters(survey.copies.sum(), survey.stratum.max() + 1, drawn, spare)
+            counted, too_few = support.of_clusters(survey, data.rows, layout)
+            clusters, doubts = counted._replace(drawn=drawn), doubts + too_few
         if random:
             intercepts = self._keep_intercepts(random, groups)
             doubts += map(OrdlibWarning, filter(None, [support.few_groups(intercepts, layout)]))

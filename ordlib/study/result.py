@@ -22,6 +22,7 @@ class Clusters(NamedTuple):
     n_strata: int
     drawn: dict[Any, float] | None = None  # by stratum, if a survey had incomplete rows
     n_spare: float | None = None  # those with any weight, less one for each further stratum
+    n_decisive: float = np.inf  # as many equal clusters would say as much; unknown in old pickles
 
     @property
     def spare(self) -> float:

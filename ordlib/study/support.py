@@ -14,10 +14,10 @@ from ordlib.fitting import Rows, weighted_gram
 from ordlib.models.support import few_rows, too_few
 from ordlib.study.fitting.sandwich import Survey
 from ordlib.study.layout import Layout
-from ordlib.study.result import Groups, Random, Result
+from ordlib.study.result import Clusters, Groups, Random, Result
 
 _FEW_CLUSTERS = 30
-_CLUSTERS_PER_DF = 25
+_CLUSTERS_PER_DF, _DECISIVE_PER_DF = 25, 12
 _FEW_DECISIVE, _DECISIVE_SHARE = 15, 1 / 5  # of the clusters; even a normal column rests on a third
 _ALIKE = 0.2  # a nominal correlation between the rows of one cluster
 _LOGISTIC_NOISE = 3.0  # the variance of a row's score, against 1 for a nominal intercept
@@ -30,34 +30,33 @@ def _naming(columns: Iterable[str], rest: str) -> str:
     return " and for ".join(filter(None, [listing(columns), rest]))
 
 
-def active_clusters(survey: Survey) -> tuple[float, int]:
-    """The clusters and strata that have any weight. A subgroup learns only from those."""
-    active = np.diff(survey.sums.indptr) > 0
-    return survey.copies[active].sum(), len(np.unique(survey.stratum[active]))
+def _units(layout: Layout) -> str:
+    return "clusters" if layout.sources.cluster else "rows"
 
 
-def of_clusters(survey: Survey, rows: Rows, names: list[str], sampled: bool) -> list[Warning]:
-    n_clusters, n_strata = active_clusters(survey)
-    optimistic = "robust errors tend to be too small, so read intervals and p-values as optimistic."
-    if (spare := n_clusters - n_strata + 1) < _FEW_CLUSTERS:
-        within = f" in {n_strata} strata" if n_strata > 1 else ""
-        return [
-            OrdlibWarning(
-                f"There are only {n_clusters:g} clusters{within}. With so few, {optimistic}"
-            )
-        ]
+def of_clusters(survey: Survey, rows: Rows, layout: Layout) -> tuple[Clusters, list[Warning]]:
+    """How many clusters lie behind robust errors, and the doubt if they are too few."""
+    active = np.diff(survey.sums.indptr) > 0  # a subgroup learns only from clusters with weight
+    n_clusters, n_strata = survey.copies[active].sum(), len(np.unique(survey.stratum[active]))
+    spare, sampled = n_clusters - n_strata + 1, bool(layout.sources.sampling_weights)
     decisive = _decisive_clusters(survey, rows, sampled) * spare / n_clusters
-    few = decisive < min(_FEW_DECISIVE, _DECISIVE_SHARE * spare)
-    if not few.any():
-        return []
-    which = _naming(np.array(names, object)[few[:-1]], "the thresholds" * bool(few[-1]))
-    return [
-        OrdlibWarning(
-            f"The estimate for {which} rests on as few as {decisive[few].min():.0f} of the "
-            f"clusters, in effect. With so few, {optimistic} Merge rare categories, trim extreme "
-            "values or weights, and drop any term that singles out clusters."
+    counted = Clusters(survey.copies.sum(), survey.stratum.max() + 1, None, spare, decisive[-1])
+
+    optimistic = "robust errors tend to be too small, so read intervals and p-values as optimistic."
+    if spare < _FEW_CLUSTERS:
+        within = f" in {n_strata} strata" if n_strata > 1 else ""
+        doubt = f"There are only {n_clusters:g} clusters{within}. With so few, {optimistic}"
+    elif (few := decisive < min(_FEW_DECISIVE, _DECISIVE_SHARE * spare)).any():
+        columns = np.array(layout.columns, object)[few[:-1]]
+        doubt = (
+            f"The estimate for {_naming(columns, 'the thresholds' * bool(few[-1]))} rests on as "
+            f"few as {decisive[few].min():.0f} of the {_units(layout)}, in effect. With so few, "
+            f"{optimistic} Merge rare categories, trim extreme values or weights, and drop any "
+            f"term that singles out {_units(layout)}."
         )
-    ]
+    else:
+        return counted, []
+    return counted, [OrdlibWarning(doubt)]
 
 
 @np.errstate(all="ignore")
@@ -122,10 +121,15 @@ def few_groups(
 
 def of_test(fit: Result, df: int, columns: list[int] | None = None) -> str:
     """The doubt about a joint test of so many degrees of freedom, if there is one."""
+    few = (
+        f"are few for {df} degrees of freedom, so the p-value may be too small. Test fewer "
+        "coefficients at once, or refer statistic / df to F."
+    )
     if fit.survey and (spare := fit.survey.spare) < _CLUSTERS_PER_DF * df:
+        return f"{spare:g} clusters {few}"
+    if fit.survey and df > 1 and (decisive := fit.survey.n_decisive) < _DECISIVE_PER_DF * df:
         return (
-            f"{spare:g} clusters are few for {df} degrees of freedom, so the p-value may be too "
-            "small. Test fewer coefficients at once, or refer statistic / df to F."
+            f"Uneven weights or sizes leave about {decisive:.0f} {_units(fit.layout)}, which {few}"
         )
     doubt = fit.random and few_groups(fit.random, fit.layout, df, columns)
     return doubt or few_rows(fit.estimates, df)

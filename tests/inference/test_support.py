@@ -1,5 +1,7 @@
 """A p-value or an interval keeps its level, or says that it may not."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -78,6 +80,18 @@ def test_a_joint_test_needs_clusters_for_each_degree_of_freedom():
     assert "40 clusters are few for 5" in (summary := model.summary()).notes[-1]
     with pytest.warns(OrdlibWarning, match="against the null is in doubt"):
         assert summary.null_test[1] == 5
+
+
+def test_uneven_weights_leave_fewer_rows_for_a_joint_test():
+    rows = table(200, 3).assign(even=1.0, uneven=np.repeat([1.0, 20.0], [155, 45]))
+    rows = rows.assign(t=np.arange(200) % 2, f=np.resize(list("abcde"), 200))
+    reasons = {}
+    for weights in ("even", "uneven"):
+        model = pickle.loads(pickle.dumps(fit_formula("y ~ t + f", rows, sampling_weights=weights)))
+        reasons[weights] = inference.term_tests(model, rows).get("reason")
+    assert reasons["even"] is None and not reasons["uneven"]["t"]
+    by_hand = (rows["uneven"] ** 2).sum() ** 2 / (rows["uneven"] ** 4).sum()
+    assert f"about {by_hand:.0f} rows, which are few for 4" in reasons["uneven"]["f"]
 
 
 @pytest.mark.parametrize(
