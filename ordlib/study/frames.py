@@ -45,15 +45,13 @@ class Sources(NamedTuple):
         if given is not None or not (own and find_column(own, frame)):
             return column_or_values(frame, given)
         weights = column_or_values(frame, own)
-        if isinstance(
-            weights.dtype, pd.CategoricalDtype | pd.BooleanDtype
-        ):  # which cannot take a 0
-            weights = weights.astype(float)
+        if isinstance(weights.dtype, pd.CategoricalDtype | pd.BooleanDtype):
+            weights = weights.astype(float)  # those types cannot take a 0
         return weights if weights.fillna(0).any() else None
 
 
 def column_or_values(frame: pd.DataFrame, given: Any) -> Any:
-    return select(frame, [given])[given] if isinstance(given, str) else as_pandas(given)
+    return as_pandas(select(frame, [given])[given] if isinstance(given, str) else given)
 
 
 def as_frame(X: Any) -> pd.DataFrame:

@@ -187,3 +187,16 @@ def test_groups_match_by_value_in_every_part_of_a_factor():
     assert_allclose(model.predict_latent(table.assign(g=days, b=table["b"] > 0)), expected)
     with pytest.raises(ValueError, match="none would be recognised"):
         model.predict(table.assign(g=days, b=table["b"].astype(str)))
+
+
+@pytest.mark.parametrize("library", TABLES)
+@pytest.mark.parametrize("categorical", [False, True])
+@pytest.mark.parametrize("dtype", ["float32", "Int64", "object", "int64[pyarrow]", "boolean"])
+def test_new_rows_are_weighed_alike_however_their_weights_are_stored(library, categorical, dtype):
+    table = codes(1)
+    model = fit_formula("y ~ x", table, weights="w")
+    counts = (table["w"] - 1).astype("Int64").mask(table.index == 0)
+    stored = counts.astype(dtype).astype("category" if categorical else dtype)
+    rows = TABLES[library](table.assign(w=stored))
+    errors = abs(model.predict(table) - table["y"])
+    assert_allclose(model.score(rows), -np.average(errors, weights=counts.fillna(0).astype(int)))
