@@ -49,7 +49,7 @@ jobs:
       - run: python -m pip install uv
       - run: uv pip install --system --resolution lowest-direct -e ".[files,notebooks,site,test]"
       - run: uv pip install --system --no-deps -r requirements-recipes.txt
-      - run: python -m pytest -q
+      - run: python -m pytest -q --nbval-lax
   lint:
     runs-on: ubuntu-latest
     steps:
