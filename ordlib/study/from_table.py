@@ -57,6 +57,6 @@ def fit_formula(
         model.weights, weights = weights, None
     spec = Specification.read(model.get_params(deep=False), list(data))
     model.formula = spec.formula
-    if isinstance(name, str) and name in data and data[name].equals(weights):
+    if isinstance(name, str) and name in data and as_pandas(data[name]).equals(weights):
         model.weights, spec = name, replace(spec, sources=spec.sources._replace(weights=name))
     return model._fit_complete_rows(spec, data, weights)

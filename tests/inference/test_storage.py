@@ -200,3 +200,13 @@ def test_new_rows_are_weighed_alike_however_their_weights_are_stored(library, ca
     rows = TABLES[library](table.assign(w=stored))
     errors = abs(model.predict(table) - table["y"])
     assert_allclose(model.score(rows), -np.average(errors, weights=counts.fillna(0).astype(int)))
+
+
+@pytest.mark.parametrize("library", TABLES)
+@pytest.mark.parametrize("dtype", ["int64", "float32", "Int64", "int64[pyarrow]", "category"])
+def test_a_column_given_as_the_weights_counts_as_its_name(library, dtype):
+    table = codes(1)
+    rows = TABLES[library](table.astype({"w": dtype}))
+    model = fit_formula("y ~ x", rows, weights=rows["w"])
+    errors = abs(model.predict(table) - table["y"])
+    assert_allclose(model.score(table), -np.average(errors, weights=table["w"]))
