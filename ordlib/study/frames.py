@@ -1,8 +1,13 @@
-"""A frame's columns by name, and its complete rows."""
+"""The door for a user's table: take the columns that a call needs, and its complete rows.
 
-from collections.abc import Iterable, Mapping
+`take` is the only place where the study side meets polars, Arrow, a dict, or a name in another
+letter case. Everything after it has plain pandas columns, under the names that were asked for.
+"""
+
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
@@ -28,61 +33,106 @@ class Sources(NamedTuple):
     strata: str | None = None
 
     @property
+    def of_weights(self) -> list[str]:
+        return names_among(self.weights, self.sampling_weights)
+
+    @property
     def of_survey(self) -> list[str]:
-        names = self.cluster, self.strata, self.sampling_weights
-        return [name for name in names if name is not None]
+        return names_among(self.cluster, self.strata, self.sampling_weights)
 
     @property
     def of_groups(self) -> list[str]:
         return [name for names in self.groups.values() for name in names]
 
-    def outcome_in(self, frame: pd.DataFrame, given: Any) -> Any:
-        return column_or_values(frame, self.outcome if given is None else given)
-
     def weights_in(self, frame: pd.DataFrame, given: Any) -> Any:
         """New rows may lack the fit's column of weights, or carry it with nothing in it."""
-        own = self.weights or self.sampling_weights
-        if given is not None or not (own and find_column(own, frame)):
+        own = [name for name in self.of_weights if name in frame]
+        if given is not None or not own:
             return column_or_values(frame, given)
-        weights = column_or_values(frame, own)
+        weights = frame[own[0]]
         if isinstance(weights.dtype, pd.CategoricalDtype | pd.BooleanDtype):
-            weights = weights.astype(float)  # those types cannot take a 0
+            weights = weights.astype(float)  # Those types cannot take a 0.
         return weights if weights.fillna(0).any() else None
 
 
+def names_among(*arguments: object) -> list[str]:
+    """Those of the arguments that name a column, as opposed to giving its values."""
+    return [argument for argument in arguments if isinstance(argument, str)]
+
+
 def column_or_values(frame: pd.DataFrame, given: Any) -> Any:
-    return as_pandas(select(frame, [given])[given] if isinstance(given, str) else given)
+    return frame[given] if isinstance(given, str) else as_pandas(given)
+
+
+def take(X: Any, required: Iterable[Hashable], optional: Iterable[Hashable] = ()) -> pd.DataFrame:
+    """The required columns of X, and those of the optional ones that it has, as plain pandas."""
+    table = _table(X)
+    known = column_names(table)
+    found = {name: find_column(name, known) for name in required}
+    absent = [name for name, column in found.items() if column is None]
+    if absent:
+        raise ValueError(
+            f"The data has no column {listing(absent)}.{nearest(absent[0], known)} It has "
+            f"{listing(known, 30)}."
+        )
+    for name in optional:
+        column = find_column(name, known)
+        if column is not None:
+            found[name] = column
+    frame = _with_columns(table, list(dict.fromkeys(found.values())))
+    if frame.columns.has_duplicates:
+        repeated = listing(frame.columns[frame.columns.duplicated()].unique())
+        raise ValueError(f"The data has several columns named {repeated}. Rename them.")
+    if list(found) == list(frame):
+        return frame
+    return frame[list(found.values())].set_axis(list(found), axis=1)
+
+
+def column_names(X: Any) -> list[Any]:
+    table = _table(X)
+    return list(table if isinstance(table, pd.DataFrame) else table.collect_schema().names())
 
 
 def as_frame(X: Any) -> pd.DataFrame:
-    if isinstance(X := as_pandas(X), pd.DataFrame):
+    """The whole table, for the few calls that show or compare every column."""
+    table = _table(X)
+    return table if isinstance(table, pd.DataFrame) else as_pandas(table.to_native())
+
+
+def _table(X: Any) -> pd.DataFrame | nw.DataFrame | nw.LazyFrame:
+    """X with nothing converted yet. A dict of single values is one row."""
+    if isinstance(X, pd.DataFrame | nw.DataFrame | nw.LazyFrame):
         return X
     if isinstance(X, Mapping):
-        return pd.DataFrame(dict(X) if any(np.ndim(value) for value in X.values()) else [dict(X)])
-    raise ValueError(f"A formula needs a data frame with named columns, not {type(X).__name__}.")
+        has_rows = any(np.ndim(value) for value in X.values())
+        return pd.DataFrame(dict(X) if has_rows else [dict(X)])
+    table = nw.from_native(X, pass_through=True)
+    if not isinstance(table, nw.DataFrame | nw.LazyFrame):
+        raise ValueError(
+            f"A formula needs a data frame with named columns, not {type(X).__name__}."
+        )
+    return table
+
+
+def _with_columns(table: pd.DataFrame | nw.DataFrame | nw.LazyFrame, names: list) -> pd.DataFrame:
+    if not isinstance(table, pd.DataFrame):
+        if not names:  # A table of no columns would forget how many rows it has.
+            return pd.DataFrame(index=range(table.lazy().select(nw.len()).collect().item()))
+        return as_pandas(table.select(names).to_native())
+    frame = table[names].copy(deep=False)
+    for place, dtype in enumerate(frame.dtypes):
+        if isinstance(dtype, pd.ArrowDtype):
+            frame.isetitem(place, as_pandas(frame.iloc[:, place]).array)
+    return frame
 
 
 def find_column(name: Any, columns: Iterable[Any]) -> Any:
     """The column of this name, or the only one that has it but for case, or None."""
-    if name in (columns := list(columns)):
+    columns = list(columns)
+    if name in columns:
         return name
     alike = {column for column in columns if str(column).casefold() == str(name).casefold()}
     return alike.pop() if len(alike) == 1 else None
-
-
-def select(data: pd.DataFrame, names: Iterable[Any]) -> pd.DataFrame:
-    """These columns, under the names that were asked for."""
-    found = {name: name if name in data else find_column(name, data) for name in names}
-    if absent := [name for name, column in found.items() if column is None]:
-        raise ValueError(
-            f"The data has no column {listing(absent)}.{nearest(absent[0], data)} It has "
-            f"{listing(data.columns, 30)}."
-        )
-    table = data[list(found.values())]
-    if table.shape[1] > len(found):
-        repeated = listing(table.columns[table.columns.duplicated()].unique())
-        raise ValueError(f"The data has several columns named {repeated}. Rename them.")
-    return table.set_axis(list(found), axis=1)
 
 
 def require_rows(table: pd.DataFrame) -> None:

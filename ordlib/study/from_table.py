@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from ordlib.inputs.frames import as_pandas
-from ordlib.study.frames import as_frame
+from ordlib.study.frames import column_names, take
 from ordlib.study.model import FormulaModel
 from ordlib.study.specification import Specification
 
@@ -48,15 +48,16 @@ def fit_formula(
     Returns:
         The fitted `FormulaModel`.
     """
-    data, weights = as_frame(data), as_pandas(weights)
+    columns = column_names(data)
+    weights = as_pandas(weights)
     name = getattr(weights, "name", weights)
     model = FormulaModel(formula, link=link, alpha=alpha, classes=classes, n_nodes=n_nodes)
     model.set_params(robust=robust, cluster=cluster, strata=strata, nominal=nominal, scale=scale)
     model.set_params(sampling_weights=sampling_weights)
     if isinstance(weights, str):
         model.weights, weights = weights, None
-    spec = Specification.read(model.get_params(deep=False), list(data))
+    spec = Specification.read(model.get_params(deep=False), columns)
     model.formula = spec.formula
-    if isinstance(name, str) and name in data and as_pandas(data[name]).equals(weights):
+    if isinstance(name, str) and name in columns and take(data, [name])[name].equals(weights):
         model.weights, spec = name, replace(spec, sources=spec.sources._replace(weights=name))
     return model._fit_complete_rows(spec, data, weights)

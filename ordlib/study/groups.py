@@ -12,7 +12,7 @@ from ordlib._common import Array, listing
 from ordlib.fitting import Rows
 from ordlib.study.fitting.sandwich import Survey
 from ordlib.study.fitting.study import Study
-from ordlib.study.frames import Sources, column_or_values, require_complete, select
+from ordlib.study.frames import Sources, require_complete
 from ordlib.study.matching import distinct, places_among
 
 Drawn = dict[Any, float]  # the number of clusters in each stratum
@@ -47,7 +47,8 @@ def places_of_groups(known: pd.Index, table: pd.DataFrame) -> Array:
 
 
 def _codes(frame: pd.DataFrame, names: list[str]) -> tuple[Array, pd.Index]:
-    require_complete(table := select(frame, names))
+    table = frame[names]
+    require_complete(table)
     parts = [pd.Index(values)[codes] for codes, values in (distinct(table[n]) for n in table)]
     rows = pd.MultiIndex.from_arrays(parts) if len(parts) > 1 else parts[0]
     codes, labels = rows.factorize(sort=True)
@@ -86,15 +87,15 @@ def clusters_drawn(table: pd.DataFrame, sources: Sources, frequencies: Any) -> D
     if not (sources.strata or sources.sampling_weights):
         return None
     if frequencies is None and sources.weights:
-        frequencies = column_or_values(table, sources.weights)
+        frequencies = table[sources.weights]
     units = pd.DataFrame({"copies": 1.0, "stratum": 0, "cluster": range(len(table))})
     if frequencies is not None:
         units["copies"] = pd.Series(frequencies).to_numpy(float, na_value=0)
     labels: list[Any] = [None]
     if sources.strata:
-        units["stratum"], labels = distinct(column_or_values(table, sources.strata))
+        units["stratum"], labels = distinct(table[sources.strata])
     if sources.cluster:
-        units["cluster"] = distinct(column_or_values(table, sources.cluster))[0]
+        units["cluster"] = distinct(table[sources.cluster])[0]
         units["copies"] = np.sign(units["copies"])
     units = units.query("copies > 0 and stratum >= 0 and cluster >= 0").drop_duplicates()
     return dict(zip(labels, np.bincount(units["stratum"], units["copies"], len(labels)).tolist()))

@@ -1,6 +1,6 @@
 """How a fit turns X into the columns that its parameters multiply."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,9 +17,9 @@ from ordlib.study.formulas.roles import Roles, Term
 from ordlib.study.frames import (
     Observations,
     Sources,
-    as_frame,
-    find_column,
-    select,
+    column_or_values,
+    names_among,
+    take,
     without_missing,
 )
 
@@ -40,8 +40,11 @@ class Layout:
     references: Mapping[str, Any] = {}
     sources: Sources = Sources("", {})
 
-    def table(self, X: Any) -> pd.DataFrame:
-        """X as a frame that has the variables under the fit's names."""
+    def table(self, X: Any, *also: object, supplied: Collection[str] = ()) -> pd.DataFrame:
+        """The columns of X that the fit reads, and `also` any that an argument names.
+
+        X may lack the variables whose values the caller has `supplied`.
+        """
         raise NotImplementedError
 
     def design(self, frame: pd.DataFrame) -> Array:
@@ -50,13 +53,13 @@ class Layout:
     def columns_of(self, term: Term, frame: pd.DataFrame) -> Array:
         raise NotImplementedError
 
-    def observations(self, X: Any, y: Any, weights: Any) -> Observations:
+    def observations(self, X: Any, y: Any, weights: Any, *also: object) -> Observations:
         """The rows, labels and weights that a fit would use."""
-        return Observations(X, y, weights)
+        return Observations(self.table(X), y, weights)
 
-    def population(self, X: Any, weights: Any) -> Observations:
-        """The same for an average, to which only the predictors and the weights matter."""
-        return Observations(X, None, weights)
+    def population(self, frame: pd.DataFrame, weights: Any) -> Observations:
+        """The same of a `table`, for an average, to which only predictors and weights matter."""
+        return Observations(frame, None, weights)
 
     def crossing(self, point: Array, design: Array) -> tuple[Array, str]:
         """The rows whose thresholds are out of order, and what to say of them or of a wild σ."""
@@ -85,10 +88,12 @@ class PlainLayout(Layout):
             for j, name in enumerate(self.columns)
         ]
 
-    def table(self, X: Any) -> pd.DataFrame:
-        X = X.to_frame() if isinstance(X := as_pandas(X), pd.Series) else X
+    def table(self, X: Any, *also: object, supplied: Collection[str] = ()) -> pd.DataFrame:
+        X = as_pandas(X)
+        if isinstance(X, pd.Series):
+            X = X.to_frame()
         if isinstance(X, pd.DataFrame) and self.named:
-            return select(X, self.columns)
+            return take(X, self.columns)
         index = X.index if isinstance(X, pd.DataFrame) else None
         return pd.DataFrame(dense(features.checked(self.model, X)), index, self.columns, copy=False)
 
@@ -113,10 +118,11 @@ class FormulaLayout(Layout):
         self.categories = {k: v for part in designs for k, v in part.categories.items()}
         self.references = {k: v for part in designs for k, v in part.references().items()}
 
-    def table(self, X: Any) -> pd.DataFrame:
-        frame = as_frame(X)
-        found = {name: find_column(name, frame) for name in self.variables if name not in frame}
-        return frame.assign(**{name: frame[column] for name, column in found.items() if column})
+    def table(self, X: Any, *also: object, supplied: Collection[str] = ()) -> pd.DataFrame:
+        required = [name for name in self.variables if name not in supplied]
+        sources = self.sources
+        optional = [*supplied, *sources.of_weights, *sources.of_survey, *sources.of_groups]
+        return take(X, required + names_among(*also), optional)
 
     def design(self, frame: pd.DataFrame) -> Array:
         return self.roles.build(frame)
@@ -125,18 +131,18 @@ class FormulaLayout(Layout):
         design = self.roles[term.role]
         return design.only(each for each in design.terms if str(each) == term.name).build(frame)
 
-    def observations(self, X: Any, y: Any, weights: Any) -> Observations:
-        frame, sources = as_frame(X), self.sources
-        y, weights = sources.outcome_in(frame, y), sources.weights_in(frame, weights)
-        grouping = [
-            name for name in sources.of_survey + sources.of_groups if find_column(name, frame)
-        ]
-        return without_missing(frame, select(frame, self.variables + grouping), y, weights)[0]
+    def observations(self, X: Any, y: Any, weights: Any, *also: object) -> Observations:
+        sources = self.sources
+        y = sources.outcome if y is None else y
+        frame = self.table(X, y, weights, *also)
+        y = column_or_values(frame, y)
+        weights = sources.weights_in(frame, weights)
+        grouping = [name for name in sources.of_survey + sources.of_groups if name in frame]
+        return without_missing(frame, frame[self.variables + grouping], y, weights)[0]
 
-    def population(self, X: Any, weights: Any) -> Observations:
-        frame = as_frame(X)
+    def population(self, frame: pd.DataFrame, weights: Any) -> Observations:
         weights = self.sources.weights_in(frame, weights)
-        return without_missing(frame, select(frame, self.variables), None, weights)[0]
+        return without_missing(frame, frame[self.variables], None, weights)[0]
 
     def crossing(self, point: Array, design: Array) -> tuple[Array, str]:
         rows, message = self._crossed(point, design)

@@ -14,13 +14,12 @@ import pandas as pd
 
 from ordlib._common import Array, warn
 from ordlib.exceptions import OrdlibWarning
-from ordlib.inputs.frames import as_pandas
 from ordlib.inputs.labels import same_number
 
 
 def distinct(column: pd.Series) -> tuple[Array, list[Any]]:
     """Each row's place among the column's values, or −1 if missing, and those as plain Python."""
-    codes, found = pd.factorize(as_pandas(column))
+    codes, found = pd.factorize(column)
     values = np.asarray(found)
     if values.dtype.kind == "f" and (np.spacing(abs(values)) > 1).any():
         message = f"Column {column.name!r} holds labels as floats that have too few digits for them"

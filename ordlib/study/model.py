@@ -27,9 +27,10 @@ from ordlib.study.frames import (
     Observations,
     Sources,
     as_frame,
+    column_names,
     column_or_values,
-    find_column,
-    select,
+    names_among,
+    take,
     without_missing,
 )
 from ordlib.study.groups import Drawn, Grouped, clusters_drawn, grouped, places_of_groups
@@ -89,12 +90,15 @@ class FormulaModel(CumulativeLink):
 
     def design_matrix(self, X: Any) -> pd.DataFrame:
         """The numeric columns that the formula makes of X, one for each of ``coef_``."""
-        frame, shared = as_frame(X), self._layout().roles["shared"]
+        shared = self._layout().roles["shared"]
+        frame = take(X, shared.variables)
         return pd.DataFrame(shared.build(frame), frame.index, shared.names, copy=False)
 
     def complete_rows(self, X: Any) -> pd.DataFrame:
         """The rows of X that `fit_formula` would keep, with none of the fit's columns missing."""
-        return self._layout().observations(X, None, None).X
+        whole = as_frame(X)
+        kept = self._layout().observations(whole.reset_index(drop=True), None, None).X
+        return whole.iloc[kept.index]
 
     def predict_latent(self, X: Any, offset: Any = None) -> Array:
         """The score of each row, with any offset and the intercepts of any groups that it knows."""
@@ -134,16 +138,14 @@ class FormulaModel(CumulativeLink):
     # Fitting: the specification, the design, the study, its fit, and what is kept of that
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, offset: Any = None) -> list[Warning]:
-        frame = as_frame(X)
-        spec = Specification.read(self.get_params(deep=False), list(frame))
+        spec = Specification.read(self.get_params(deep=False), column_names(X))
+        frame = take(X, spec.needed(y, sample_weight))
         return self._fit_to(spec, Observations(frame, y, sample_weight), offset)
 
-    def _fit_complete_rows(self, spec: Specification, table: pd.DataFrame, weights: Any) -> Self:
-        sources = spec.sources
-        needed = [sources.outcome, *spec.variables(table), *sources.of_survey]
-        needed += [*filter(None, [sources.weights]), *sources.of_groups]
-        rows, dropped = without_missing(table, select(table, needed), None, weights)
-        drawn = clusters_drawn(table, sources, weights) if dropped else None
+    def _fit_complete_rows(self, spec: Specification, X: Any, weights: Any) -> Self:
+        table = take(X, spec.needed(None, None))
+        rows, dropped = without_missing(table, table, None, weights)
+        drawn = clusters_drawn(table, spec.sources, weights) if dropped else None
         return self._fit_safely(lambda: self._fit_to(spec, rows, None, dropped, drawn))
 
     def _fit_to(
@@ -155,7 +157,8 @@ class FormulaModel(CumulativeLink):
         drawn: Drawn | None = None,
     ) -> list[Warning]:
         frame = rows.X
-        y, weight = spec.sources.outcome_in(frame, rows.y), _weights(spec, frame, rows.weights)
+        y = column_or_values(frame, spec.sources.outcome if rows.y is None else rows.y)
+        weight = _weights(spec, frame, rows.weights)
         doubts = pitfalls.check_operators(spec.formula)
         doubts += pitfalls.check_offsets(spec.formula, spec.terms)
 
@@ -201,12 +204,11 @@ class FormulaModel(CumulativeLink):
         return doubts
 
     def _predictors(self, spec: Specification, frame: pd.DataFrame) -> pd.DataFrame:
-        table = select(frame, spec.variables(frame))
-        columns = [find_column(name, frame) for name in table]
+        columns = list(spec.predictors.values())
         if (outcome := spec.sources.outcome) in columns:
             raise ValueError(f"The outcome {outcome!r} is also a predictor. Remove it there.")
         self.feature_names_in_, self.n_features_in_ = np.array(columns, dtype=object), len(columns)
-        return table
+        return frame[list(spec.predictors)]
 
     def _keep_intercepts(self, random: RandomFit, groups: Grouped) -> Random:
         self.random_sd_ = pd.Series(random.sd, list(groups.labels), name="sd")
@@ -226,7 +228,8 @@ class FormulaModel(CumulativeLink):
         return layout
 
     def _edges(self, X: Any, offset: Any = None) -> Edges:
-        fit, frame = result_of(self), as_frame(X)
+        fit = result_of(self)
+        frame = fit.layout.table(X)
         design = fit.layout.design(frame)
         z = self._scores(design) + design[:, len(fit.layout.columns) :].sum(1)
         z += self._offset(offset, len(design))
@@ -242,18 +245,20 @@ class FormulaModel(CumulativeLink):
         known, variance = np.zeros((2, len(frame)))
         for name, columns in self._layout().sources.groups.items():
             effects, place = self.random_effects_[name]["estimate"], np.full(len(frame), -1)
-            if all(find_column(column, frame) for column in columns):
-                place = places_of_groups(effects.index, select(frame, columns))
+            if all(column in frame for column in columns):
+                place = places_of_groups(effects.index, frame[columns])
             known += np.where(place < 0, 0, effects.to_numpy()[place])
             variance += np.where(place < 0, self.random_sd_[name] ** 2, 0)
         return known, np.sqrt(variance)
 
     def _outcome_and_weights(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
-        frame, sources = as_frame(X), self._layout().sources
+        sources = self._layout().sources
+        y = sources.outcome if y is None else y
+        frame = take(X, names_among(y, sample_weight), sources.of_weights)
         weights = sources.weights_in(frame, sample_weight)
         if sample_weight is None and weights is not None:
             weights = weights.fillna(0)
-        return sources.outcome_in(frame, y), weights
+        return column_or_values(frame, y), weights
 
 
 def result_of(model: LinearModel) -> Result:
@@ -265,9 +270,8 @@ def result_of(model: LinearModel) -> Result:
 
 def _weights(spec: Specification, frame: pd.DataFrame, given: Any) -> Array | None:
     spec.check_weights(given)
-    select(frame, spec.sources.of_survey)  # a missing column is named before any work is done
-    if given is None and (own := spec.sources.weights or spec.sources.sampling_weights):
-        given = find_column(own, frame)
+    if given is None:
+        given = spec.sources.weights or spec.sources.sampling_weights
     weight = features.frequency_weights(column_or_values(frame, given), len(frame))
     if weight is not None and spec.sources.sampling_weights:  # only ratios matter, so count rows
         return weight * np.count_nonzero(weight) / weight.sum()
@@ -276,7 +280,7 @@ def _weights(spec: Specification, frame: pd.DataFrame, given: Any) -> Array | No
 
 def _empty_cells(roles: Roles, frame: pd.DataFrame, rows: Rows) -> list[Warning]:
     frame = frame if rows.index is None else frame.iloc[rows.index]
-    by_role = [pitfalls.empty_cells(part, select(frame, part.variables)) for part in roles.values()]
+    by_role = [pitfalls.empty_cells(part, frame[part.variables]) for part in roles.values()]
     return [warning for found in by_role for warning in found]
 
 

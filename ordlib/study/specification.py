@@ -10,7 +10,7 @@ from ordlib.losses.custom import as_link
 from ordlib.losses.links import Link
 from ordlib.study.formulas import pitfalls, text
 from ordlib.study.formulas.factors import is_code, variables
-from ordlib.study.frames import Sources, find_column
+from ordlib.study.frames import Sources, find_column, names_among
 
 _DEFAULT_NODES, _MOST_NODES = 15, 100
 _COLUMN_OPTIONS = ["cluster", "strata", "sampling_weights", "weights"]
@@ -22,6 +22,7 @@ class Specification:
     terms: list[Any]
     nominal: list[Any]
     scale: list[Any]
+    predictors: dict[str, Any]  # the table's column for each name that the terms read
     sources: Sources
     link: Link
     sigma: float
@@ -54,11 +55,15 @@ class Specification:
                 raise ValueError(
                     "n_nodes belongs to a random intercept. Add one, as in (1 | group)."
                 )
+        nominal = _extra_terms("nominal", options["nominal"], terms, columns)
+        scale = _extra_terms("scale", options["scale"] if varies else None, terms, columns)
+        names = variables([*terms, *nominal, *scale], columns)
         spec = cls(
             formula=formula,
             terms=terms,
-            nominal=_extra_terms("nominal", options["nominal"], terms, columns),
-            scale=_extra_terms("scale", options["scale"] if varies else None, terms, columns),
+            nominal=nominal,
+            scale=scale,
+            predictors={name: find_column(name, columns) for name in names},
             sources=sources,
             link=as_link(options["link"]),
             sigma=1.0 if varies else number("scale", options["scale"]),
@@ -67,7 +72,7 @@ class Specification:
             robust=bool(options["robust"] or sources.of_survey),
             n_nodes=n_nodes,
         )
-        if not (twins := _second_spellings(spec.variables(columns), columns)):
+        if not (twins := _second_spellings(names, columns)):
             return spec
         texts = {"formula": formula, "nominal": options["nominal"], "scale": options["scale"]}
         changed = {option: text.respelled(given, twins) for option, given in texts.items()}
@@ -114,8 +119,12 @@ class Specification:
                 "only one. For both, repeat the counted rows first."
             )
 
-    def variables(self, columns: Any) -> list[str]:
-        return variables([*self.terms, *self.nominal, *self.scale], columns)
+    def needed(self, y: object, weights: object) -> list[str]:
+        """The columns that a fit reads. Values given as y or as weights replace their column."""
+        sources = self.sources
+        outcome = names_among(sources.outcome if y is None else y)
+        counts = names_among(sources.weights if weights is None else weights)
+        return [*outcome, *self.predictors, *sources.of_survey, *counts, *sources.of_groups]
 
 
 def _second_spellings(names: list[str], columns: list[Any]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from formulaic.transforms.contrasts import TreatmentContrasts
 from sklearn.utils import gen_batches
 
 from ordlib._common import Array, listing, nearest
-from ordlib.inputs.frames import EXACT_INTEGERS, as_pandas
+from ordlib.inputs.frames import EXACT_INTEGERS
 from ordlib.study.formulas.factors import (
     FUNCTIONS,
     code_in,
@@ -21,7 +21,7 @@ from ordlib.study.formulas.factors import (
 )
 from ordlib.study.formulas.materializer import Materializer, TooWide
 from ordlib.study.formulas.text import plain_errors, quoted
-from ordlib.study.frames import require_complete, require_rows, select
+from ordlib.study.frames import require_complete, require_rows
 from ordlib.study.matching import distinct, places_among
 
 MAX_DESIGN_ENTRIES = 250_000_000
@@ -61,7 +61,8 @@ class Design(NamedTuple):
         matrix = np.empty((len(frame), len(self.names)))
         if not self.spec.structure:
             return matrix
-        require_complete(frame := select(frame, self.variables))
+        frame = frame[self.variables]
+        require_complete(frame)
         frame = _frame(
             {name: self._as_fitted(frame[name]) for name in frame}, self.terms, len(frame)
         )
@@ -79,7 +80,7 @@ class Design(NamedTuple):
         """A column's values in the part that it had in the fit, however it is stored now."""
         name = column.name
         if name not in self.categories:
-            values = np.asarray(as_pandas(column))
+            values = np.asarray(column)
             if values.dtype == object and any(isinstance(value, str) for value in values):
                 raise ValueError(f"Column {name!r} holds text, and held numbers in the fit.")
             return values.astype(float) if pd.api.types.infer_dtype(values) == "boolean" else values
@@ -167,7 +168,7 @@ def _not_numbers(terms: list[Any], declared: list[str]) -> str:
 def plain_columns(frame: pd.DataFrame, terms: list[Any]) -> pd.DataFrame:
     """The frame in dtypes that formulaic reads as a user means them."""
     require_complete(frame)
-    return _frame({name: as_pandas(column) for name, column in frame.items()}, terms, len(frame))
+    return _frame(dict(frame.items()), terms, len(frame))
 
 
 def _frame(given: dict[str, Any], terms: list[Any], n_rows: int) -> pd.DataFrame:

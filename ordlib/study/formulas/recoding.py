@@ -12,7 +12,6 @@ from ordlib.study.formulas.design import learn
 from ordlib.study.formulas.factors import reads
 from ordlib.study.formulas.roles import Roles
 from ordlib.study.formulas.text import parse
-from ordlib.study.frames import select
 
 _ROUNDING = 1e-6  # of a column's spread, which covers single precision
 
@@ -28,7 +27,7 @@ def recodings(roles: Roles, frame: pd.DataFrame) -> set[tuple[str, str]]:
     crossed, pairs = {f.expr for term in terms if term.degree > 1 for f in term.factors}, set()
     for one, other in permutations(factors, 2):
         if read[one] == read[other] and crossed & {one, other}:
-            table = select(frame, roles.variables).dropna()
+            table = frame[roles.variables].dropna()
             whole, part = (_centred_columns(factors[expr], table) for expr in (one, other))
             rest = part - whole @ np.linalg.lstsq(whole, part)[0]
             if np.linalg.norm(rest) <= _ROUNDING * np.linalg.norm(part):

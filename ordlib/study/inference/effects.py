@@ -10,7 +10,7 @@ from ordlib._common import Array, choose, listing, nearest, warn
 from ordlib.exceptions import OrdlibWarning
 from ordlib.inputs.features import number
 from ordlib.study._common import rounded
-from ordlib.study.frames import as_frame, find_column, select
+from ordlib.study.frames import as_frame, find_column, take
 from ordlib.study.inference.guards import maximum
 from ordlib.study.inference.tables import WITHIN, delta_errors, identified_table, scoped
 from ordlib.study.result import Result
@@ -72,10 +72,7 @@ def contrast(model: Any, a: Any, b: Any, level: float = 0.95) -> pd.DataFrame:
     if fit.estimates.needs_refit:
         raise ValueError(fit.estimates.needs_refit)
     given = _one_row(fit, a), _one_row(fit, b)
-    first, second = (
-        select(row, [name for name in fit.layout.variables if find_column(name, row)])
-        for row in given
-    )
+    first, second = (take(row, [], fit.layout.variables) for row in given)
     if lone := set(first) ^ set(second):
         raise ValueError(
             f"Only one of the two rows gives {listing(sorted(lone))}. Give it in both."

@@ -56,7 +56,7 @@ def require_true_likelihood(fit: Result, way_out: str) -> None:
 def training_rows(fit: Result, X: Any, y: Any, sample_weight: Any) -> Study:
     """The study that gave the fit. A fit keeps no rows, so its fingerprint vouches for these."""
     estimates, layout, levels = fit.estimates, fit.layout, fit.levels
-    frame, y, sample_weight = layout.observations(layout.table(X), y, sample_weight)
+    frame, y, sample_weight = layout.observations(X, y, sample_weight)
     index, weight = counted_rows(sample_weight, len(frame))
     if layout.sources.sampling_weights and weight is not None:
         weight = weight / weight.mean()

@@ -10,7 +10,6 @@ from ordlib._common import Array, choose, listing, warn
 from ordlib.exceptions import OrdlibWarning
 from ordlib.inputs.features import frequency_weights
 from ordlib.study.formulas.text import quoted
-from ordlib.study.frames import select
 from ordlib.study.inference.derivatives import design_slope, design_with
 from ordlib.study.inference.effects import variable
 from ordlib.study.inference.guards import maximum
@@ -51,11 +50,15 @@ def adjusted_predictions(
     """
     fit = maximum(model, rows=True).over_population()
     summarise = choose("what", what, {"probability": _shares, "exceedance": _tails, "mean": _mean})
-    frame = fit.layout.table(X)
-    name, values = _values(fit, frame, by)
     if not isinstance(at, Mapping | pd.Series | None):
         raise ValueError(f"at takes a value for each column, as {{'age': 40}}, not {at!r}.")
     held = {variable(fit, key): value for key, value in ({} if at is None else at).items()}
+    name, values = _values(fit, by)
+    supplied = [*held] if values is None else [*held, name]
+    frame = fit.layout.table(X, sample_weight, supplied=supplied)
+    if values is None:
+        values = sorted(frame[name].dropna().unique())
+    _check_number_of_values(name, values)
     if name in held or any(np.ndim(value) for value in held.values()):
         raise ValueError("at holds columns other than by's, each at one value.")
     frame = frame.assign(**held)
@@ -90,24 +93,25 @@ def level_values(fit: Result) -> Array | None:
     return values if np.isfinite(values).all() else None
 
 
-def _values(fit: Result, frame: pd.DataFrame, by: Any) -> tuple[str, list[Any]]:
+def _values(fit: Result, by: Any) -> tuple[str, list[Any] | None]:
+    """The column that `by` names, and its values, unless they must be found in the rows."""
     if isinstance(by, list | tuple) or (isinstance(by, Mapping) and len(by) != 1):
         raise ValueError("by takes one column. To cross it with another, repeat the call with at=.")
     if isinstance(by, Mapping):
         ((name, given),) = by.items()
         if not np.ndim(given) and not isinstance(given, str) and np.iterable(given):
             raise ValueError(f"Give the values of {name!r} as a list, whose order the table keeps.")
-        name, values = variable(fit, name), list(given if np.ndim(given) else [given])
-    elif (name := variable(fit, by)) in fit.layout.categories:
-        values = _reference_first(fit, name)
-    else:
-        values = sorted(select(frame, [name])[name].dropna().unique())
+        return variable(fit, name), list(given if np.ndim(given) else [given])
+    name = variable(fit, by)
+    return name, _reference_first(fit, name) if name in fit.layout.categories else None
+
+
+def _check_number_of_values(name: str, values: list[Any]) -> None:
     if not 0 < len(values) <= MAX_VALUES:
         raise ValueError(
             f"{name!r} has {len(values):,} values, and the limit is 1 to {MAX_VALUES:,}. Choose "
             f"some, as in by={{{name!r}: [10, 20]}}."
         )
-    return name, values
 
 
 def _reference_first(fit: Result, name: str) -> list[Any]:
@@ -170,7 +174,9 @@ def marginal_effects(
         The columns of a summary, by predictor and level.
     """
     fit = maximum(model, rows=True).over_population()
-    frame, _, sample_weight = fit.layout.population(fit.layout.table(X), sample_weight)
+    frame, _, sample_weight = fit.layout.population(
+        fit.layout.table(X, sample_weight), sample_weight
+    )
     effects = dict(_effects(fit, frame, frequency_weights(sample_weight, len(frame))))
     warn_of_thin_levels(fit)
     numbers = [name for name in fit.layout.variables if name not in fit.layout.categories]

@@ -16,7 +16,7 @@ from ordlib.inputs.labels import encode, ranks_of, read_labels
 from ordlib.models.wrappers import levels_of
 from ordlib.plots.canvas import level_colors, panels
 from ordlib.study._common import rounded
-from ordlib.study.frames import Observations, as_frame, select
+from ordlib.study.frames import Observations, take
 from ordlib.study.inference.effects import variable
 from ordlib.study.inference.guards import maximum
 from ordlib.study.inference.margins import RANKS, adjusted_predictions, level_values
@@ -59,7 +59,7 @@ def probabilities(
         at: Values for other columns, in place of their median or commonest value.
     """
     fit = maximum(model, rows=True)
-    frame, predictor = select(fit.layout.table(X), fit.layout.variables), variable(fit, predictor)
+    frame, predictor = fit.layout.table(X)[fit.layout.variables], variable(fit, predictor)
     by, categorical = None if by is None else variable(fit, by), predictor in fit.layout.categories
     held = {name: _typical(fit, frame[name]) for name in frame if name not in (predictor, by)}
     held |= {variable(fit, name): value for name, value in (at or {}).items()}
@@ -181,10 +181,10 @@ def _in_words(value: Any) -> str:
     return f"{value:,.6g}" if isinstance(value, float) else str(value)
 
 
-def _observations(model: Any, X: Any, y: Any, weights: Any) -> Observations:
+def _observations(model: Any, X: Any, y: Any, weights: Any, by: Any = None) -> Observations:
     """The rows, labels and weights to use with any model. A formula fit finds its own."""
     if isinstance(model, FormulaModel):
-        return result_of(model).layout.observations(X, y, weights)
+        return result_of(model).layout.observations(X, y, weights, by)
     return Observations(X, y, weights)
 
 
@@ -230,7 +230,7 @@ def calibration(
         by: The column of X that makes the groups. One with more than 12 numbers is cut into fifths,
             and by default so is the predicted mean rank.
     """
-    X, y, sample_weight = _observations(model, X, y, sample_weight)
+    X, y, sample_weight = _observations(model, X, y, sample_weight, by)
     if not hasattr(model, "predict_proba"):
         raise ValueError(
             f"{type(model).__name__} gives no probabilities here, so there are no fitted shares to "
@@ -275,8 +275,7 @@ def calibration(
 def _groups(X: Any, by: Any, default: Array) -> pd.Categorical:
     column = pd.Series(default)
     if by is not None:
-        frame = pd.DataFrame(X) if isinstance(X, np.ndarray) else as_frame(X)
-        column = select(frame, [by])[by]
+        column = take(pd.DataFrame(X) if isinstance(X, np.ndarray) else X, [by])[by]
     if by is None or (column.nunique() > _MOST_GROUPS and column.dtype.kind in "fiu"):
         edges = np.unique(column.quantile(np.linspace(0, 1, _BINS + 1)))
         edges = edges if len(edges) > 1 else edges[0] + np.array([0, 1])
