@@ -1,6 +1,5 @@
-"""From the user's labels to levels counted from 0, saying any order that was guessed."""
+"""From the user's labels to levels counted from 0."""
 
-import re
 from collections.abc import Set
 from numbers import Number
 from typing import Any, NamedTuple
@@ -12,19 +11,13 @@ from sklearn.utils import column_or_1d
 from ordlib._common import Array, closest, listing
 from ordlib.exceptions import LevelWarning
 from ordlib.inputs.frames import as_pandas
-
-# "3", "3 - Neutral", "(3) Neutral", "3 Neutral" or "Neutral (3)", but not "3 days" or "3-4".
-_NUMBERED = re.compile(
-    r"\s*[(\[]?([-+]?\d+)(?:[)\]]?\s*$|\s*[-–—=.:)\]]\s*[^\W\d]|\s+[A-Z][a-z])|.*\(([-+]?\d+)\)\s*$"
-)
-_DIGITS = re.compile(r"\s*[-+]?\d+\s*")
-_LONGEST_SCALE = 11
-_MISSING_CODES = {8, 9, 66, 77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 9999}
+from ordlib.inputs.order import natural_order, no_order, refuse_missing_codes, same_number, spelling
 
 
 class Labels(NamedTuple):
     values: Array
     declared: Array | None  # the categories of an ordered Categorical
+    listed: Array | None = None  # those of any Categorical, in the order that a refusal shows
 
     def at(self, index: Array | None) -> "Labels":
         return self if index is None else self._replace(values=self.values[index])
@@ -53,7 +46,8 @@ def read_labels(y: Any, n_rows: int) -> Labels:
         raise ValueError(f"y contains NaN or missing labels in {missing} rows. Drop those rows.")
     if values.dtype.kind == "f" and np.isinf(values).any():
         raise ValueError("y contains infinity. Drop those rows, or give them a finite label.")
-    return Labels(values, declared)
+    is_categorical = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
+    return Labels(values, declared, _as_array(y.dtype.categories) if is_categorical else None)
 
 
 def declared_order(y: Any) -> Array | None:
@@ -85,111 +79,47 @@ def ranks_of(labels: Any, levels: Array) -> Array:
 
 
 def encode(labels: Labels, classes: Any = None) -> Encoded:
-    """Order by `classes`, else by an ordered Categorical, else by number."""
+    """Order by `classes`, else by an ordered Categorical, else by the labels' natural order."""
     codes, distinct = pd.factorize(labels.values, size_hint=64)
     distinct = _as_array(distinct)
     if classes is not None:
         order = _declared_order(classes)
+    elif labels.declared is not None:
+        order = labels.declared
     else:
-        order = natural_order(distinct) if labels.declared is None else labels.declared
+        order = _undeclared_order(distinct, labels.listed)
     ranks, respelled = _match(distinct, order)
-    guessed = classes is None and labels.declared is None
-    trouble = numbered_order(order) if guessed else []
-    if guessed and (stray := order[_strays(order)]).size:
-        trouble.append(
-            LevelWarning(
-                f"Level {listing(stray)} lies apart from the rest of the scale, and was fitted as "
-                "a level all the same. If it is a code for no answer or a slip, drop those rows, "
-                "or give it to read_table's missing=. If it is a level, list them all in classes=."
-            )
-        )
+    trouble: list[Warning] = []
     if respelled:
         message = "Labels that differ only by rounding, case or spaces were taken as one level: "
         trouble.append(LevelWarning(message + "; ".join(respelled[:10]) + "."))
     return Encoded(order, ranks.take(codes), trouble)
 
 
-def numbers_in(labels: Array) -> Array | None:
-    """The number that each text label carries, if they all carry different ones."""
-    matches = [_NUMBERED.match(str(label)) for label in labels]
-    numbers = [int(match[1] or match[2]) for match in matches if match]
-    return np.array(numbers) if len(set(numbers)) == len(labels) else None
+def any_order(labels: Labels) -> Array:
+    """An order for two classes, where either way round is the same classifier."""
+    if labels.declared is not None:
+        return labels.declared
+    distinct = _as_array(pd.unique(labels.values))
+    order = natural_order(distinct)
+    return distinct[sorting_order(distinct)] if order is None else order
 
 
-def numbered_order(order: Array, confirm: str = "classes=[...]") -> list[Warning]:
-    """A number inside a label need not be its rank, as in "6 Months" and "5 Years"."""
-    if order.dtype.kind not in "OU" or numbers_in(order) is None:
-        return []
-    if all(_DIGITS.fullmatch(str(label)) for label in order):
-        return []
-    shown = " < ".join(listing([label]) for label in order)
-    message = f"The order of the levels was read from the numbers in their labels: {shown}."
-    return [LevelWarning(f"{message} Give {confirm}, lowest first, to confirm or change it.")]
-
-
-def _strays(order: Array) -> Array:
-    """Which levels are a few odd ones beside a short run of consecutive whole numbers."""
-    values = numbers_in(order) if order.dtype.kind == "O" else order
-    none = np.zeros(len(order), dtype=bool)
-    if values is None or values.dtype.kind not in "fiu" or not 2 < len(values) < 2 * _LONGEST_SCALE:
-        return none
-    values = values.astype(float)
-    if (values[1:] - values[:-1] == 1).all():
-        return none
-    whole = values[values % 1 == 0]
-    run = max(np.split(whole, np.flatnonzero(np.diff(whole) != 1) + 1), key=len)
-    outside = ~np.isin(values, run)
-    if not max(outside.sum(), 2) <= len(run) <= _LONGEST_SCALE or len(values) > len(whole) + 1:
-        return none
-    distance = np.maximum(run[0] - values, values - run[-1])
-    coded = np.isin(values, list(_MISSING_CODES)) | ((values < 0) & (run[0] >= 0))
-    # One empty level beside the run is common enough, so what follows it must look like a code.
-    nearby = (values < 0) | ((values == 9) & (run[0] == 1))
-    odd = np.where(coded, (distance > 2) | nearby, (len(run) > 2) & (distance > 2)) | (
-        values % 1 != 0
-    )
-    return outside & (len(run) > 2 or coded[outside].all()) & odd[outside].all()
-
-
-def has_natural_order(distinct: Array) -> bool:
-    return distinct.dtype.kind != "O" or len(distinct) <= 2 or numbers_in(distinct) is not None
-
-
-def natural_order(distinct: Array) -> Array:
-    if distinct.dtype.kind == "O" and (numbers := numbers_in(distinct)) is not None:
-        return distinct[np.argsort(numbers)]
-    if not has_natural_order(distinct):
-        raise ValueError(
-            f"The labels {listing(distinct)} have no order, and alphabetical order would give a "
-            "wrong fit. List them lowest first, as in classes=['low', 'medium', 'high'], or pass "
-            "pd.Categorical(y, categories=[...], ordered=True)."
-        )
-    if distinct.dtype.kind == "O":
-        return _as_array(sorted(distinct, key=str))
-    order = np.sort(distinct)
-    if order.dtype.kind != "f":
-        return order
-    runs = np.split(order, np.flatnonzero(~same_number(order[:-1], order[1:])) + 1)
-    return np.array([run[0] if len(run) == 1 else min(run, key=_digits) for run in runs])
-
-
-def _digits(value: float) -> int:
-    return len(str(value))
-
-
-def same_number(a: Any, b: Any) -> Array:
-    """Equal but for floating-point rounding, as 0.1 + 0.2 and 0.3 are."""
-    slack = 1e-12 * np.maximum(np.abs(a), np.abs(b)) + 1e-15 * ((a == 0) | (b == 0))
-    with np.errstate(over="ignore"):  # one may be the other, stored in single precision
-        narrowed = (np.float32(a) == b) | (np.float32(b) == a)
-    return ((np.abs(a - b) <= slack) | narrowed) & ((a % 1 != 0) | (b % 1 != 0))
+def _undeclared_order(distinct: Array, listed: Array | None) -> Array:
+    order = natural_order(distinct)
+    if order is None and listed is not None:
+        raise no_order(listed[pd.Index(listed).isin(distinct)])
+    if order is None:
+        raise no_order(distinct[sorting_order(distinct)])
+    refuse_missing_codes(order)
+    return order
 
 
 def _as_array(labels: Any) -> Array:
     """Numbers and dates in their own dtype, anything else as objects."""
     if isinstance(labels, np.ndarray) and labels.dtype.kind in "fiubMm":
         return labels
-    items = [item.item() if isinstance(item, np.str_) else item for item in labels]
+    items = [item.item() if isinstance(item, np.str_ | np.bytes_) else item for item in labels]
     if all(isinstance(item, Number | np.bool_) for item in items):
         numbers = np.array(items)
         return numbers.astype(float) if numbers.dtype.kind == "O" else numbers
@@ -205,11 +135,6 @@ def _declared_order(classes: Any) -> Array:
     return order
 
 
-def spelling(label: object) -> str:
-    """A label without its case and spaces."""
-    return "".join(str(label).split()).casefold()
-
-
 def _match(distinct: Array, order: Array) -> tuple[Array, list[str]]:
     if order.dtype == distinct.dtype != object and np.array_equal(np.sort(distinct), order):
         return np.searchsorted(order, distinct), []
@@ -220,7 +145,7 @@ def _match(distinct: Array, order: Array) -> tuple[Array, list[str]]:
             ranks.append(rank_of[label])
             continue
         if isinstance(label, float) and order.dtype.kind in "fiu":
-            alike = np.flatnonzero(same_number(order.astype(float), np.float64(label))).tolist()
+            alike = np.flatnonzero(same_number(order.astype(float), np.array(label))).tolist()
         else:
             alike = [rank for known, rank in rank_of.items() if spelling(known) == spelling(label)]
         if len(alike) == 1:
@@ -229,8 +154,9 @@ def _match(distinct: Array, order: Array) -> tuple[Array, list[str]]:
         else:
             unknown.append(label)
     if unknown:
-        # Either the label or the class may be the misspelt one.
-        close = closest(unknown[0], order) if order.dtype == object else []
+        # Either the label or the class may be misspelt, but a class that has rows is not.
+        unused = np.delete(order, ranks)
+        close = closest(unknown[0], unused) if order.dtype == object else []
         hint = f" Are {unknown[0]!r} and {listing(close)} one level, spelt two ways?" * len(close)
         raise ValueError(
             f"y has the labels {listing(unknown)}, which are not among the classes "

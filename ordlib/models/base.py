@@ -16,7 +16,7 @@ from ordlib.exceptions import LevelWarning
 from ordlib.fitting.rows import Rows
 from ordlib.fitting.stopping import Stopping
 from ordlib.inputs import features
-from ordlib.inputs.labels import encode, read_labels, sorting_order
+from ordlib.inputs.labels import Labels, encode, read_labels, sorting_order
 from ordlib.models import callers
 from ordlib.models.edges import Edges, Levels
 from ordlib.models.truth import read_truth
@@ -98,7 +98,7 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
 
     def __sklearn_clone__(self) -> Self:
         # Most callers clone a model before they send it to workers, where no caller can be seen.
-        callers.refuse_codes(getattr(self, "classes", None))
+        callers.refuse_codes(self)
         return super().__sklearn_clone__()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -120,6 +120,10 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
 
     def _rule(self) -> str:
         return self.rule
+
+    def _order(self, labels: Labels) -> Any:
+        """The levels, lowest first, or None to take the order that the labels have."""
+        return self.classes
 
     def _outcome_and_weights(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
         """Those to score against, for a model that can find them in X."""
@@ -149,7 +153,7 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
 
     def _absolute_error(self, predicted: Array, X: Any, y: Any, sample_weight: Any) -> float:
         y, weight = self._outcome_and_weights(X, y, sample_weight)
-        truth = read_truth(self.levels_, y, weight, len(predicted), guessed=False)
+        truth = read_truth(self.levels_, y, weight, len(predicted), needs_order=False)
         return truth.absolute_error(predicted)
 
     @property
@@ -209,8 +213,8 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
 
         labels, offset = read_labels(y, X.shape[0]), features.offsets(offset, X.shape[0])
         index, weight = features.counted_rows(sample_weight, X.shape[0])
-        callers.refuse_codes(self.classes)
-        self.levels_, level, trouble = encode(labels.at(index), self.classes)
+        callers.refuse_codes(self)
+        self.levels_, level, trouble = encode(labels.at(index), self._order(labels.at(index)))
         self.classes_ = self.levels_[sorting_order(self.levels_)]
         if self.classes is None and labels.declared is None:
             callers.refuse_lost_order(self.levels_)

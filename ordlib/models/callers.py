@@ -11,10 +11,13 @@ from types import FrameType
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import get_tags
 
 from ordlib._common import Array, callers, listing, warn
 from ordlib.exceptions import LevelWarning
-from ordlib.inputs.labels import declared_order, has_natural_order, is_sorted, natural_order
+from ordlib.inputs.labels import declared_order, is_sorted
+from ordlib.inputs.order import natural_order
 
 _ENSEMBLES = ("sklearn.ensemble._voting", "sklearn.ensemble._stacking", "sklearn.ensemble._bagging")
 # Pipelines, searches and the like hand a model's columns to their own caller unchanged.
@@ -38,10 +41,10 @@ def warn_user_of_sorting(message: str) -> None:
         warn(LevelWarning(message))
 
 
-def refuse_codes(classes: Any) -> None:
+def refuse_codes(model: BaseEstimator) -> None:
     """Refuse to be fitted to scikit-learn's codes, unless they are in the order of the levels."""
     for labels in _encoded_labels():
-        if not _codes_keep_the_order(labels, classes):
+        if not _codes_keep_the_order(labels, model):
             raise ValueError(
                 f"scikit-learn replaces the labels {listing(labels)} by 0, 1, … in that order "
                 f"before ordlib sees them, so the levels that you gave are lost. {_USE_RANKS}"
@@ -94,15 +97,18 @@ def refuse_unsorted_classes(classes: Array) -> None:
         )
 
 
-def _codes_keep_the_order(labels: Array, classes: Any) -> bool:
+def _codes_keep_the_order(labels: Array, model: BaseEstimator) -> bool:
+    classes = getattr(model, "classes", None)
     if classes is not None:  # The codes are then read as those classes, so must be the labels.
         codes = list(range(len(labels)))
         return labels.tolist() == codes and set(classes) == set(codes)
     declared = _order_given_to_scikit_learn()
     if declared is not None and len(_among(declared, labels)) == len(labels):
         return _among(declared, labels) == labels.tolist()
-    labels = labels.astype(object) if labels.dtype.kind in "SU" else labels
-    return has_natural_order(labels) and np.array_equal(natural_order(labels), labels)
+    order = natural_order(labels)
+    if order is None:  # Only a classifier of two classes can take words either way round.
+        return not get_tags(model).classifier_tags.multi_class
+    return np.array_equal(order, labels)
 
 
 def _among(order: Array, labels: Array) -> list[Any]:

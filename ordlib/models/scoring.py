@@ -71,8 +71,8 @@ def _truth(model: Any, X: Any, y: Any, sample_weight: Any, n_rows: int, ordered:
     searched = getattr(model, "best_estimator_", model)
     if isinstance(searched, OrdinalModel):  # a formula fit finds them in the frame
         y, sample_weight = searched._outcome_and_weights(X, y, sample_weight)
-    guessed = ordered and levels_within(model) is None
-    return read_truth(levels_of(model), y, sample_weight, n_rows, guessed)
+    needs_order = ordered and levels_within(model) is None
+    return read_truth(levels_of(model), y, sample_weight, n_rows, needs_order)
 
 
 def _ask(model: Any, method: str, X: Any, offset: Any) -> Array:

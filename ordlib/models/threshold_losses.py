@@ -10,6 +10,7 @@ from ordlib.exceptions import LevelWarning
 from ordlib.fitting.linear import Problem
 from ordlib.fitting.predictor import SharedThresholds
 from ordlib.inputs.features import number
+from ordlib.inputs.labels import Labels, any_order
 from ordlib.losses.constructions import AllThresholdLoss, Construction, ImmediateLoss
 from ordlib.losses.custom import as_margin
 from ordlib.losses.margins import logistic
@@ -148,6 +149,9 @@ class SmoothHingeClassifier(MarginModel):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
+
+    def _order(self, labels: Labels) -> Array:
+        return any_order(labels)
 
     def _held_thresholds(self, *, increasing: bool) -> Array | None:
         if len(self.levels_) > 2:

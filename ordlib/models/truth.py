@@ -4,18 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ordlib._common import Array, listing, warn
-from ordlib.exceptions import LevelWarning
+from ordlib._common import Array
 from ordlib.inputs.features import counted_rows
-from ordlib.inputs.labels import (
-    encode,
-    is_sorted,
-    natural_order,
-    numbered_order,
-    numbers_in,
-    ranks_of,
-    read_labels,
-)
+from ordlib.inputs.labels import encode, is_sorted, ranks_of, read_labels
+from ordlib.inputs.order import natural_order, no_order, refuse_missing_codes
 
 
 class Truth(NamedTuple):
@@ -37,27 +29,29 @@ class Truth(NamedTuple):
         return self.mean(np.abs(self.rank_of(self.counted(predicted)) - self.rank))
 
 
-def read_truth(order: Array, y: Any, sample_weight: Any, n_rows: int, guessed: bool) -> Truth:
-    """`guessed` says that the order matters, and that the model merely sorted its classes."""
+def read_truth(order: Array, y: Any, sample_weight: Any, n_rows: int, needs_order: bool) -> Truth:
+    """`needs_order` says that the order matters, and that the model merely sorted its classes."""
     rows, weight = counted_rows(sample_weight, n_rows)
     labels = read_labels(y, n_rows).at(rows)
     if is_sorted(order):
         if labels.declared is not None and set(order) <= set(labels.declared):
             order = labels.declared
         elif order.dtype.kind in "fiu" and labels.values.dtype.kind in "fiu":
-            order = natural_order(np.union1d(order, labels.values))
-        elif guessed and order.dtype.kind in "OU" and len(order) > 2:
-            order = _order_of_words(order)
+            order = _with_new_numbers(order, labels.values)
+        elif needs_order and len(order) > 2:
+            order = _ordered(order)
     return Truth(order, encode(labels, order).level, weight, rows)
 
 
-def _order_of_words(words: Array) -> Array:
-    declare = "pd.Categorical(y, [...], ordered=True)"
-    if (numbers := numbers_in(words)) is None:
-        message = f"The labels were scored in alphabetical order, {listing(words)}. To give theirs,"
-        warn(LevelWarning(f"{message} pass {declare}."))
-        return words
-    words = words[np.argsort(numbers)]
-    for doubt in numbered_order(words, declare):
-        warn(doubt)
-    return words
+def _with_new_numbers(known: Array, labels: Array) -> Array:
+    """The rows to score may have levels that the rows of the fit lacked."""
+    order = _ordered(np.union1d(known, labels))
+    refuse_missing_codes(order, declared=known)
+    return order
+
+
+def _ordered(labels: Array) -> Array:
+    order = natural_order(labels)
+    if order is None:
+        raise no_order(labels, "pd.Categorical(y, [{}], ordered=True)")
+    return order

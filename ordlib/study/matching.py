@@ -14,7 +14,7 @@ import pandas as pd
 
 from ordlib._common import Array, warn
 from ordlib.exceptions import OrdlibWarning
-from ordlib.inputs.labels import same_number
+from ordlib.inputs.order import same_number
 
 
 def distinct(column: pd.Series) -> tuple[Array, list[Any]]:

@@ -173,8 +173,6 @@ class FormulaModel(CumulativeLink):
         means = X[:, roles.width("shared") :][:, : roles.width("nominal")].mean(0)
         layout = FormulaLayout(roles, spec.sources, self._levels, spec.sigma, means)
         doubts += misread + data.trouble
-        if self.classes is None:
-            doubts += trouble.of_order(self.levels_, y)
         if not spec.sources.sampling_weights:
             doubts += trouble.of_frequencies(data.rows.weight)
 

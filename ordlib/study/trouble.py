@@ -1,13 +1,10 @@
 """Put into words what is doubtful in a formula fit."""
 
-from typing import Any
-
 import numpy as np
 
 from ordlib._common import Array, listing
 from ordlib.exceptions import LevelWarning, OrdlibWarning, SeparationWarning
 from ordlib.fitting import LinearFit
-from ordlib.inputs.labels import numbers_in, read_labels, spelling
 from ordlib.models.trouble import describe
 from ordlib.study.fitting.mixed.search import RandomFit
 from ordlib.study.fitting.mixed.trust import inexact_factors, separating_factors
@@ -16,23 +13,6 @@ from ordlib.study.layout import Layout
 
 _RUNAWAY = 2.0  # the range of log σ from which an unidentified σ is heading for 0
 _VAGUEST = 30  # a row's standard error of log σ: most are below 3, and runaways are past 100
-_PLAINLY_ORDERED = [["no", "yes"], ["false", "true"], ["n", "y"]]
-
-
-def of_order(classes: Array, y: Any) -> list[Warning]:
-    """For an outcome whose order no ``classes=`` gave."""
-    if (
-        classes.dtype != object
-        or read_labels(y, len(y)).declared is not None
-        or numbers_in(classes) is not None
-        or list(map(spelling, classes)) in _PLAINLY_ORDERED
-    ):
-        return []
-    order = " < ".join(listing([level]) for level in classes)
-    message = f"The outcome has no order of its own, so it was taken alphabetically: {order}."
-    return [
-        LevelWarning(f"{message} Give classes=[...], lowest first, to confirm or reverse that.")
-    ]
 
 
 def of_frequencies(weight: Array | None) -> list[Warning]:

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ordlib
-from ordlib import ProportionalOdds, fit_formula, inference
+from ordlib import fit_formula, inference
 from tests.helpers import draw, fault, read_case
 
 BASE = read_case("user-cases", "base").assign(k=np.arange(80) % 5)
@@ -31,76 +31,6 @@ def test_a_bare_power_is_named(term):
         fit_formula(f"happy ~ age + {term}", table)
     assert_allclose(fit_formula("happy ~ age + I(age**2)", table).loglik_, -151.330893)
     assert len(fit_formula("y ~ (x + k)**2", BASE).coef_) == 3
-
-
-def test_a_refusal_code_is_named():
-    table = fault("refusal_code")
-    with pytest.warns(ordlib.LevelWarning, match="Level -1 lies apart") as caught:
-        fit_formula("agree ~ age", table)
-    assert caught[0].filename == __file__
-    fit_formula("agree ~ age", table, classes=[-1, 1, 2, 3, 4])
-    assert_allclose(
-        fit_formula("agree ~ age", table.query("agree > 0")).coef_, -0.045084, atol=1e-6
-    )
-
-
-@pytest.mark.parametrize(
-    "levels",
-    [
-        [1, 2, 3, 4, 5, 99],
-        [1, 2, 3, 4, 5, 8, 9],
-        [-9, -8, 1, 2, 3],
-        [1, 2, 3, 4, 5, 6, 7, 9],
-        [0, 1, 9],
-        [1, 2, 3, 4, 412],
-        [1, 2, 2.73, 3, 4],
-        ["1 - low", "2 - mid", "3 - high", "9 - refused"],
-    ],
-    ids=str,
-)
-def test_any_level_apart_from_the_scale_is_named(levels):
-    with pytest.warns(ordlib.LevelWarning) as said:
-        ordlib.AllThreshold().fit(X, np.resize(levels, 80))
-    assert "lies apart" in str(said[-1].message)
-
-
-@pytest.mark.parametrize(
-    "levels",
-    [[-2, -1, 0, 1, 2], [1, 2, 3, 5], [1, 2, 4, 8], [1, 1.5, 2, 2.5, 3], [0, 10, 20], [-1, 1]],
-    ids=str,
-)
-def test_ordinary_scales_stay_quiet(levels):
-    assert ProportionalOdds().fit(X, np.resize(levels, 80)).classes_.tolist() == levels
-
-
-@pytest.mark.parametrize(
-    "labels",
-    [
-        ["1 - Strongly disagree", "2", "3", "4", "5 - Agree"],
-        ["Poor (1)", "Fair (2)", "Good (3)", "Fine (4)", "Best (5)"],
-        ["-2: no", "-1: hardly", "0: so-so", "+1: quite", "+2: yes"],
-        ["8. z", "9. y", "10. x", "11. w", "12. v"],
-    ],
-)
-@pytest.mark.filterwarnings("ignore:The order of the levels was read")
-def test_numbered_labels_are_ordered_by_their_numbers(labels):
-    model = ProportionalOdds().fit(X, np.array(labels)[y])
-    assert model.levels_.tolist() == labels
-    assert_allclose(model.coef_, ProportionalOdds().fit(X, y).coef_)
-
-
-@pytest.mark.parametrize(
-    "labels", [["1 week", "2 days", "3 hours"], ["1-2 years", "3-4 days", "5"]]
-)
-def test_quantities_are_not_ranks(labels):
-    with pytest.raises(ValueError, match="no order"):
-        ProportionalOdds().fit(X, np.resize(labels, 80))
-
-
-def test_the_order_of_two_words_is_stated():
-    with pytest.warns(ordlib.LevelWarning, match="'Agree' < 'Disagree'"):
-        fit_formula("v ~ x", BASE.assign(v=np.where(BASE["y"] > 2, "Agree", "Disagree")))
-    fit_formula("v ~ x", BASE.assign(v=np.where(BASE["y"] > 2, "Yes", "No")))
 
 
 @pytest.mark.parametrize("seed", range(6))

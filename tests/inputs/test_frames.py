@@ -101,9 +101,9 @@ def test_a_search_weights_our_scorers(routed, several):
     assert_allclose(search.best_score_, np.mean(expected))
 
 
-def test_another_classifiers_alphabetical_order_is_named():
+def test_another_classifiers_alphabetical_order_is_refused():
     plain = WORDS.astype(object)
-    with pytest.warns(ordlib.LevelWarning, match="alphabetical"):
+    with pytest.raises(ValueError, match=r"pd.Categorical\(y, \["):
         metrics.quadratic_kappa(LogisticRegression().fit(X, plain), X, plain)
     letters = np.array(["a", "b", "c"])[y]
     metrics.quadratic_kappa(ProportionalOdds(classes=["a", "b", "c"]).fit(X, letters), X, letters)

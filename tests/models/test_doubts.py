@@ -10,18 +10,16 @@ import pytest
 import sklearn
 from numpy.testing import assert_allclose
 from scipy import stats
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import cohen_kappa_score, make_scorer
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import ordlib
-from ordlib import LevelWarning, OrdlibWarning, ProportionalOdds, losses, metrics
+from ordlib import OrdlibWarning, ProportionalOdds, losses, metrics
 from tests.helpers import draw
 
 X, y = draw(n=120)
-WAITS = ["6 Months", "1 Year", "2 Years", "5 Years"]
 CONSTRUCTIONS = [losses.cumulative, losses.all_threshold, losses.immediate_threshold]
 
 
@@ -91,30 +89,3 @@ def test_a_missing_extra_is_named(absent, code):
     code = f"import sys; sys.modules[{absent!r}] = None; from ordlib import checks; {code}"
     error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert "ModuleNotFoundError" in (last := error.splitlines()[-1]) and ".[notebooks]" in last
-
-
-@pytest.mark.parametrize(
-    "model",
-    [
-        ProportionalOdds(),
-        ordlib.AllThreshold(),
-        ordlib.KernelOrdinal(ProportionalOdds(alpha=1)),
-        ordlib.GaussianProcessOrdinal(optimize=False),
-    ],
-    ids=lambda model: type(model).__name__,
-)
-def test_every_fit_says_an_order_that_it_read_from_numbers(model):
-    with pytest.warns(LevelWarning, match="'5 Years' < '6 Months'. Give classes="):
-        model.fit(X, np.array(WAITS)[y])
-    model.fit(X, pd.Categorical.from_codes(y, WAITS, ordered=True))
-    assert model.fit(X, (y + 8).astype(str)).levels_.tolist() == ["8", "9", "10", "11"]
-
-
-def test_classes_confirm_the_order():
-    table = pd.DataFrame({"x": X[:, 0], "wait": np.array(WAITS)[y]})
-    with pytest.warns(LevelWarning, match="read from the numbers"):
-        assert "read from the numbers" in ordlib.fit_formula("wait ~ x", table).summary().notes[0]
-    model = ordlib.fit_formula("wait ~ x", table, classes=WAITS)
-    assert_allclose(model.coef_, ProportionalOdds().fit(X[:, :1], y).coef_)
-    with pytest.warns(LevelWarning, match="read from the numbers"):
-        metrics.quadratic_kappa(LogisticRegression().fit(X, table["wait"]), X, table["wait"])

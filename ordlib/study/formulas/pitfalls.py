@@ -11,7 +11,7 @@ import pandas as pd
 
 from ordlib._common import Array, listing, nearest
 from ordlib.exceptions import CollinearityWarning, LevelWarning, OrdlibWarning
-from ordlib.inputs.labels import spelling
+from ordlib.inputs.order import spelling
 from ordlib.study._common import mostly_numbers
 from ordlib.study.formulas.design import Design, plain_columns
 from ordlib.study.formulas.factors import (
