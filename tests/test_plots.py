@@ -65,6 +65,7 @@ def test_users_text_is_not_typeset():
     assert [text.get_text().replace(r"\$", "$") for text in ax.get_legend().get_texts()] == broken
 
 
+@pytest.mark.filterwarnings("ignore::ordlib.MissingDataWarning")
 def test_a_frame_may_have_other_columns_and_missing_values():
     model = ProportionalOdds().fit(BASE[["x"]], BASE["y"])
     x = (

@@ -113,6 +113,13 @@ def frequency_weights(sample_weight: Any, n_rows: int) -> Array | None:
     return weight
 
 
+def are_whole(weight: Array | None) -> bool:
+    """Whether these positive weights can be counts of rows."""
+    if weight is None:
+        return True
+    return bool(np.all(abs(weight - weight.round()) <= 1e-4 * np.minimum(weight, 1)))
+
+
 def counted_rows(sample_weight: Any, n_rows: int) -> tuple[Array | None, Array | None]:
     """The rows that have weight, or None if all do, and their weights, or None if unweighted."""
     weight = frequency_weights(sample_weight, n_rows)

@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ordlib._common import Array, warn
-from ordlib.exceptions import OrdlibWarning
+from ordlib._common import Array
 from ordlib.losses.constructions import AllThresholdLoss, ImmediateLoss
 from ordlib.losses.custom import as_link, as_margin
 from ordlib.losses.edges import AllTerms, Loss, Terms, segment
@@ -80,9 +79,13 @@ def _common_shape(shapes: dict[str, tuple[int, ...]]) -> tuple[int, ...]:
             "over the l − 1 cuts, and all other axes over the examples."
         ) from None
     sizes = {np.prod(shape) for shape in shapes.values()} - {1}
-    if len(sizes) == 1 and np.prod(common) not in sizes:  # a column against a row of its length
-        message = f"The {scores} were crossed with {others}, into losses of shape {common}."
-        warn(OrdlibWarning(f"{message} For one loss each, give them one shape, with z.ravel()."))
+    ranks = {len(shape) for shape in shapes.values() if np.prod(shape) > 1}
+    if len(sizes) == 1 and len(ranks) > 1 and np.prod(common) not in sizes:
+        raise ValueError(
+            f"The {scores} would be crossed with {others}, into losses of shape {common}. For one "
+            "loss each, give them one shape, as with z.ravel(). To cross them, give each the same "
+            "number of axes, as with y[None]."
+        )
     return common
 
 

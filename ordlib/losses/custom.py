@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from ordlib._common import Array, choose, warn
-from ordlib.exceptions import OrdlibWarning
+from ordlib._common import Array, choose
 from ordlib.losses.edges import Segment, SegmentTerms
 from ordlib.losses.links import LINKS, NODE_WEIGHTS, NODES, Link
 from ordlib.losses.margins import MARGINS, Curve, Margin
@@ -37,7 +36,7 @@ def as_margin(loss: Any) -> Margin:
     _check_derivatives(function, at)
     right = _MARGINS > 0
     if np.mean(at.value[right] < function(-_MARGINS[right]).value) < 1 / 2:
-        warn(OrdlibWarning(_RISING))
+        raise ValueError(_RISING)
     zeros = np.flatnonzero(at.value == 0)
 
     def best_threshold(below: Array) -> Array:

@@ -19,7 +19,7 @@ from ordlib.inputs import features
 from ordlib.inputs.labels import Labels, encode, read_labels, sorting_order
 from ordlib.models import callers
 from ordlib.models.edges import Edges, Levels
-from ordlib.models.truth import read_truth
+from ordlib.models.truth import Scored, read_truth
 
 
 class Training(NamedTuple):
@@ -88,7 +88,7 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Minus the mean absolute error in ranks."""
-        return -self._absolute_error(self.predict(X), X, y, sample_weight)
+        return -self._absolute_error(self.predict(X), y, sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -125,9 +125,9 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
         """The levels, lowest first, or None to take the order that the labels have."""
         return self.classes
 
-    def _outcome_and_weights(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
-        """Those to score against, for a model that can find them in X."""
-        return y, sample_weight
+    def _to_score(self, given: Scored) -> Scored:
+        """A model that can find the labels and weights in X fills them in here."""
+        return given
 
     # Predicting
 
@@ -151,8 +151,7 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
         )
         return edges.probabilities()[:, sorting_order(self.levels_)]
 
-    def _absolute_error(self, predicted: Array, X: Any, y: Any, sample_weight: Any) -> float:
-        y, weight = self._outcome_and_weights(X, y, sample_weight)
+    def _absolute_error(self, predicted: Array, y: Any, weight: Any) -> float:
         truth = read_truth(self.levels_, y, weight, len(predicted), needs_order=False)
         return truth.absolute_error(predicted)
 

@@ -1,7 +1,7 @@
 """What a fitted model says of new rows: their edges θ_k − z, from which all predictions follow."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -66,7 +66,10 @@ class Edges:
                 f"{n_rows:,} rows by {n_levels:,} levels is past the limit of "
                 f"{MAX_PROBABILITIES:,} probabilities. Predict fewer rows at a time."
             )
-        return self.of_all_levels()
+        is_unknown = np.isnan(self.z)
+        probabilities = replace(self, z=np.where(is_unknown, 0, self.z)).of_all_levels()
+        probabilities[is_unknown] = np.nan
+        return probabilities
 
     def of_all_levels(self) -> Array:
         cuts = np.maximum.accumulate(self.cuts)  # only an unfinished fit can be out of order

@@ -9,9 +9,12 @@ import numpy as np
 from ordlib._common import Array
 from ordlib.fitting.covariance import Covariance
 from ordlib.fitting.rows import Rows, dense
+from ordlib.inputs.features import are_whole
 from ordlib.losses.custom import as_link
 from ordlib.losses.links import Link
 from ordlib.models.edges import Levels
+
+_FIRST_ROWS = 32  # These rule out nearly every column of measurements, at no cost.
 
 
 class Fingerprint(NamedTuple):
@@ -52,6 +55,12 @@ class Estimates:
     covariance: Covariance | None = None
     fingerprint: Fingerprint = Fingerprint()
     needs_refit: str = ""  # why a stored fit cannot answer questions about rows
+    are_counts: bool = True  # whether the weights can be numbers of rows
+    two_valued: Mapping[str, tuple[float, float]] | None = None  # unknown up to format 3
+
+    def with_weights(self, weight: Array | None) -> Self:
+        """Errors shrink with the sum of the weights, so they are right only for counts of rows."""
+        return self if are_whole(weight) else replace(self, are_counts=False, covariance=None)
 
     def stored(self) -> dict[str, Any]:
         """In plain types, so that a pickle names none of our private classes."""
@@ -94,6 +103,12 @@ class Estimates:
                 "This fit is penalised (alpha > 0). Its estimates are shrunk towards 0, so "
                 "standard errors, intervals and tests would mislead. Refit with alpha=0."
             )
+        if not self.are_counts:
+            return (
+                "The weights are not whole numbers, so they cannot count rows, and this fit has "
+                "no standard errors. For a survey's weights, use "
+                "fit_formula(..., sampling_weights=)."
+            )
         if self.covariance is None:
             cause = " ".join(self.notes)
             return f"This fit is not at a maximum, so it has no standard errors. {cause}"
@@ -114,6 +129,26 @@ def correlations(rows: Rows) -> Array:
     )
     spread = np.average(level**2, weights=rows.weight) * (rows.total_weight * squares - total**2)
     return np.abs(products) / np.sqrt(spread)
+
+
+def two_values(rows: Rows, names: list[str]) -> dict[str, tuple[float, float]]:
+    """The lower and the higher value of each column that has only two."""
+    sample = np.sort(dense(rows.part(slice(_FIRST_ROWS)).block().X), axis=0)
+    candidates = np.flatnonzero(np.count_nonzero(np.diff(sample, axis=0), axis=0) < 2)
+    if not candidates.size:
+        return {}
+    low, high = sample[0, candidates], sample[-1, candidates]
+    has_more = np.zeros(len(candidates), dtype=bool)
+    for block in rows.blocks():
+        X = dense(block.X[:, candidates])
+        lowest = np.minimum(low, X.min(0))
+        highest = np.maximum(high, X.max(0))
+        # The ends so far are values too, and may now lie between the new ends.
+        for values in (X, low[None], high[None]):
+            has_more |= ((values > lowest) & (values < highest)).any(0)
+        low, high = lowest, highest
+    found = np.flatnonzero(~has_more & (low < high))
+    return {names[candidates[j]]: (float(low[j]), float(high[j])) for j in found}
 
 
 def offset_moments(rows: Rows) -> tuple[float, ...]:

@@ -85,6 +85,12 @@ class KernelOrdinal(OrdinalModel):
         isolated = isolates_rows(gram[:: len(gram) // 100 + 1])
         needed, factor = _pivoted_cholesky(gram)
         del gram
+        rounding = candidates.shape[0] * np.finfo(float).eps * factor[0, 0] ** 2
+        if rounding > 0.01 * self.estimator.alpha:
+            raise ValueError(
+                "The kernel's values are so large, against alpha, that rounding may hide whole "
+                "features. Standardise X, or raise alpha."
+            )
         self.landmarks_ = candidates[needed]
         mapped = np.empty((X.shape[0], len(needed)))
         for batch in gen_batches(X.shape[0], _BATCH):
@@ -96,10 +102,6 @@ class KernelOrdinal(OrdinalModel):
         for name in ("thresholds_", "objective_", "loglik_", "n_iter_", "converged_"):
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))
-        rounding = candidates.shape[0] * np.finfo(float).eps * factor[0, 0] ** 2
-        if rounding > 0.01 * self.estimator.alpha:
-            message = "The kernel's values are so large that rounding may hide whole features."
-            return [OrdlibWarning(f"{message} Standardise X.")]
         if isolated:
             message = "The kernel sees most rows as like no other, so new rows will get one level."
             return [OrdlibWarning(f"{message} Standardise X, or lower gamma.")]

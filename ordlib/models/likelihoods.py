@@ -1,5 +1,6 @@
 """The cumulative-link models, which are likelihoods and so have standard errors."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ordlib.fitting.predictor import SharedThresholds
 from ordlib.inputs.features import number
 from ordlib.losses.custom import as_link
 from ordlib.models.edges import cut_names
-from ordlib.models.estimates import Estimates, Fingerprint, correlations, offset_moments
+from ordlib.models.estimates import Estimates, Fingerprint, correlations, offset_moments, two_values
 from ordlib.models.linear import LinearModel, estimates_of
 from ordlib.models.trouble import not_convex
 
@@ -112,6 +113,10 @@ class CumulativeLink(LinearModel):
         self.loglik_ = fit.loglik(alpha)
         fingerprint = Fingerprint(self.loglik_, columns, offset=offset_moments(data.rows))
         self._keep(fit, problem, names, offset, trouble, fingerprint)
+        kept = self._estimates_.with_weights(data.rows.weight)
+        if kept.covariance:
+            kept = replace(kept, two_valued=two_values(data.rows, kept.columns))
+        self._estimates_ = kept
         return trouble
 
 

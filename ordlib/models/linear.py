@@ -20,6 +20,9 @@ from ordlib.models.edges import Edges
 from ordlib.models.estimates import Estimates, Fingerprint, column_names
 from ordlib.models.summary import Summary
 from ordlib.models.trouble import describe
+from ordlib.models.truth import Scored
+
+_UNIDENTIFIED = "lie in an empty cell, or break a relation between columns that held in the fit"
 
 
 class LinearModel(OrdinalModel):
@@ -45,7 +48,15 @@ class LinearModel(OrdinalModel):
 
     def predict(self, X: Any, offset: Any = None) -> Array:
         """The label whose segment holds the score, or with ``rule="mode"`` the likeliest one."""
-        return self._labels(self._edges(X, offset))
+        edges = self._edges(X, offset)
+        unknown = np.flatnonzero(np.isnan(edges.z))
+        if unknown.size:  # A label cannot be NaN.
+            raise ValueError(
+                f"The fit says nothing of {len(unknown):,} of these rows, the first at position "
+                f"{unknown[0]}: they {_UNIDENTIFIED}. Drop them, merge rare categories, or refit "
+                "with alpha > 0."
+            )
+        return self._labels(edges)
 
     @available_if(lambda self: self._has_probabilities())
     def predict_proba(self, X: Any, offset: Any = None) -> Array:
@@ -82,7 +93,8 @@ class LinearModel(OrdinalModel):
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> float:
         """Minus the mean absolute error in ranks."""
-        return -self._absolute_error(self.predict(X, offset), X, y, sample_weight)
+        X, y, sample_weight, offset = self._to_score(Scored(X, y, sample_weight, offset))
+        return -self._absolute_error(self.predict(X, offset), y, sample_weight)
 
     def summary(self, level: float = 0.95) -> Summary:
         """The estimates with Wald intervals at this confidence level, and any trouble in the fit.
@@ -174,10 +186,10 @@ class LinearModel(OrdinalModel):
         blocks = Rows(X, np.broadcast_to(0, X.shape[0])).blocks()
         z = np.concatenate([block.X[:, : len(self.coef_)] @ self.coef_ for block in blocks])
         if self._aliased_ is not None:
-            self._name_unidentified_rows(X[:, : len(self._aliased_) - 1], self._aliased_)
+            z[self._unidentified_rows(X[:, : len(self._aliased_) - 1], self._aliased_)] = np.nan
         return z
 
-    def _name_unidentified_rows(self, X: Matrix, aliased: Array) -> None:
+    def _unidentified_rows(self, X: Matrix, aliased: Array) -> Array:
         blocks = Rows(X, np.broadcast_to(0, X.shape[0])).blocks()
         edges = (np.column_stack([dense(block.X), -block.weights()]) for block in blocks)
         rows = np.flatnonzero(np.hstack([moves_along(part, aliased) for part in edges]))
@@ -185,11 +197,11 @@ class LinearModel(OrdinalModel):
             notes = " ".join(self._estimates_.notes)
             warn(
                 CollinearityWarning(
-                    f"The predictions for {len(rows):,} of {X.shape[0]:,} rows, the first at "
-                    f"position {rows[0]}, are arbitrary: they lie in an empty cell, or break a "
-                    f"relation between columns that held in the fit. {notes}"
+                    f"{len(rows):,} of {X.shape[0]:,} rows, the first at position {rows[0]}, get "
+                    f"NaN: they {_UNIDENTIFIED}. {notes}"
                 )
             )
+        return rows
 
 
 def estimates_of(model: LinearModel) -> Estimates:

@@ -8,7 +8,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 
 from ordlib._common import Array
 from ordlib.models.base import OrdinalModel
-from ordlib.models.truth import Truth, read_truth
+from ordlib.models.truth import Scored, Truth, read_truth
 from ordlib.models.wrappers import levels_of, levels_within
 
 Scorer = TypeVar("Scorer", bound=Callable[..., float])
@@ -67,10 +67,12 @@ def neg_ranked_probability_score(
     return -truth.mean(((probabilities.cumsum(1) - happened) ** 2).sum(1))
 
 
-def _truth(model: Any, X: Any, y: Any, sample_weight: Any, n_rows: int, ordered: bool) -> Truth:
+def _to_score(model: Any, given: Scored) -> Scored:
     searched = getattr(model, "best_estimator_", model)
-    if isinstance(searched, OrdinalModel):  # a formula fit finds them in the frame
-        y, sample_weight = searched._outcome_and_weights(X, y, sample_weight)
+    return searched._to_score(given) if isinstance(searched, OrdinalModel) else given
+
+
+def _truth(model: Any, y: Any, sample_weight: Any, n_rows: int, ordered: bool) -> Truth:
     needs_order = ordered and levels_within(model) is None
     return read_truth(levels_of(model), y, sample_weight, n_rows, needs_order)
 
@@ -83,15 +85,17 @@ def _ask(model: Any, method: str, X: Any, offset: Any) -> Array:
 
 
 def _labels(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Truth, Array]:
+    X, y, sample_weight, offset = _to_score(model, Scored(X, y, sample_weight, offset))
     predicted = _ask(model, "predict", X, offset)
-    return _truth(model, X, y, sample_weight, len(predicted), ordered=True), predicted
+    return _truth(model, y, sample_weight, len(predicted), ordered=True), predicted
 
 
 def _probabilities(
     model: Any, X: Any, y: Any, sample_weight: Any, offset: Any, ordered: bool
 ) -> tuple[Truth, Array]:
+    X, y, sample_weight, offset = _to_score(model, Scored(X, y, sample_weight, offset))
     known = _ask(model, "predict_proba", X, offset)
-    truth = _truth(model, X, y, sample_weight, len(known), ordered)
+    truth = _truth(model, y, sample_weight, len(known), ordered)
     probabilities = np.zeros((len(truth.rank), len(truth.order)))
     probabilities[:, truth.rank_of(model.classes_)] = truth.counted(known)
     return truth, probabilities

@@ -10,6 +10,15 @@ from ordlib.inputs.labels import encode, is_sorted, ranks_of, read_labels
 from ordlib.inputs.order import natural_order, no_order, refuse_missing_codes
 
 
+class Scored(NamedTuple):
+    """The arguments of a score."""
+
+    X: Any
+    y: Any
+    sample_weight: Any
+    offset: Any = None
+
+
 class Truth(NamedTuple):
     order: Array
     rank: Array

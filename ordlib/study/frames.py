@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from sklearn.utils import check_consistent_length
 
-from ordlib._common import listing, nearest, warn
+from ordlib._common import Array, listing, nearest, warn
 from ordlib.exceptions import MissingDataWarning
+from ordlib.inputs.features import counted_rows
 from ordlib.inputs.frames import as_pandas
 
 
@@ -166,3 +168,25 @@ def without_missing(
     warn(MissingDataWarning(note))
     kept = (None if values is None else pd.Series(values)[keep] for values in (y, weights))
     return Observations(frame[keep], *kept), note
+
+
+def counted(rows: Observations) -> tuple[Observations, Array | None]:
+    """The rows that have any weight, with the weights as numbers, and their places unless all do.
+
+    A row of weight 0 stands for nobody, so it must add no category and widen no range.
+    """
+    places, weight = counted_rows(rows.weights, np.shape(rows.X)[0])
+    if places is None:
+        return rows._replace(weights=weight), None
+    if rows.y is not None:
+        check_consistent_length(rows.X, rows.y)
+    return Observations(_at(rows.X, places), _at(rows.y, places), weight), places
+
+
+def _at(values: Any, places: Array) -> Any:
+    values = as_pandas(values)
+    if isinstance(values, pd.DataFrame | pd.Series):
+        return values.iloc[places]
+    if isinstance(values, list | tuple):
+        return [values[place] for place in places]
+    return None if values is None else values[places]

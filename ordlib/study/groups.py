@@ -13,7 +13,7 @@ from ordlib.fitting import Rows
 from ordlib.study.fitting.sandwich import Survey
 from ordlib.study.fitting.study import Study
 from ordlib.study.frames import Sources, require_complete
-from ordlib.study.matching import distinct, places_among
+from ordlib.study.matching import distinct, places_among, refuse_respellings
 
 Drawn = dict[Any, float]  # the number of clusters in each stratum
 
@@ -41,6 +41,7 @@ def places_of_groups(known: pd.Index, table: pd.DataFrame) -> Array:
     theirs, ours = [], []
     for level, (_, column) in enumerate(table.items()):
         codes, labels = known.get_level_values(level).factorize()
+        refuse_respellings(column, labels.tolist())
         theirs.append(codes)
         ours.append(places_among(labels.tolist(), column))
     return pd.MultiIndex.from_arrays(theirs).get_indexer(pd.MultiIndex.from_arrays(ours))
@@ -49,6 +50,8 @@ def places_of_groups(known: pd.Index, table: pd.DataFrame) -> Array:
 def _codes(frame: pd.DataFrame, names: list[str]) -> tuple[Array, pd.Index]:
     table = frame[names]
     require_complete(table)
+    for name in names:
+        refuse_respellings(table[name])
     parts = [pd.Index(values)[codes] for codes, values in (distinct(table[n]) for n in table)]
     rows = pd.MultiIndex.from_arrays(parts) if len(parts) > 1 else parts[0]
     codes, labels = rows.factorize(sort=True)
@@ -58,8 +61,7 @@ def _codes(frame: pd.DataFrame, names: list[str]) -> tuple[Array, pd.Index]:
 def _random_factors(
     frame: pd.DataFrame, groups: Mapping[str, list[str]], rows: Rows
 ) -> dict[str, tuple[Array, pd.Index]]:
-    """For each factor, the group of each row that counts, and the groups' labels."""
-    frame = frame if rows.index is None else frame.iloc[rows.index]
+    """For each factor, the group of each row, and the groups' labels."""
     factors = {name: _codes(frame, columns) for name, columns in groups.items()}
     for name, (codes, labels) in factors.items():
         if len(labels) == 1:
@@ -83,10 +85,12 @@ def _same_partition(one: Array, other: Array) -> bool:
 
 
 def clusters_drawn(table: pd.DataFrame, sources: Sources, frequencies: Any) -> Drawn | None:
-    """A survey drew its clusters whether or not they answered. Other data have no such design."""
+    """A survey drew its clusters whether or not they answered or have any weight."""
     if not (sources.strata or sources.sampling_weights):
         return None
-    if frequencies is None and sources.weights:
+    if sources.sampling_weights:
+        frequencies = None
+    elif frequencies is None and sources.weights in table:
         frequencies = table[sources.weights]
     units = pd.DataFrame({"copies": 1.0, "stratum": 0, "cluster": range(len(table))})
     if frequencies is not None:
@@ -104,10 +108,7 @@ def clusters_drawn(table: pd.DataFrame, sources: Sources, frequencies: Any) -> D
 def _survey_design(
     frame: pd.DataFrame, sources: Sources, rows: Rows, drawn: Drawn | None
 ) -> Survey:
-    """A row with sampling weight 0 was still drawn. One with frequency 0 does not exist."""
     cluster, strata, sampled = sources.cluster, sources.strata, sources.sampling_weights
-    counted = np.arange(len(rows)) if rows.index is None or not sampled else rows.index
-    frame = frame if sampled or rows.index is None else frame.iloc[rows.index]
     weight = np.ones(len(rows)) if rows.weight is None else rows.weight
     stratum, names = _codes(frame, [strata]) if strata else (np.zeros(len(frame), int), None)
     unit = np.arange(len(frame))
@@ -127,9 +128,7 @@ def _survey_design(
         where = "The data" if names is None else f"Stratum {listing(names[size <= 1])}"
         advice = "Give a finer cluster=" if names is None else "Merge it with a similar stratum"
         raise ValueError(f"{where} has only one cluster, which shows no variance. {advice}.")
-    if copies[np.bincount(unit[counted], minlength=len(copies)) > 0].sum() <= 1:
+    if copies[np.bincount(unit, minlength=len(copies)) > 0].sum() <= 1:
         raise ValueError("Only one cluster has any weight, and one shows no variance.")
-    sums = sparse.csr_array(
-        (weight, (unit[counted], np.arange(len(rows)))), (len(copies), len(rows))
-    )
+    sums = sparse.csr_array((weight, (unit, np.arange(len(rows)))), (len(copies), len(rows)))
     return Survey(sums, copies, of_unit)

@@ -18,6 +18,7 @@ from ordlib.study.frames import (
     Observations,
     Sources,
     column_or_values,
+    counted,
     names_among,
     take,
     without_missing,
@@ -59,7 +60,8 @@ class Layout:
 
     def population(self, frame: pd.DataFrame, weights: Any) -> Observations:
         """The same of a `table`, for an average, to which only predictors and weights matter."""
-        return Observations(frame, None, weights)
+        complete, _ = without_missing(frame, frame, None, weights)
+        return counted(complete)[0]
 
     def crossing(self, point: Array, design: Array) -> tuple[Array, str]:
         """The rows whose thresholds are out of order, and what to say of them or of a wild σ."""
@@ -142,7 +144,8 @@ class FormulaLayout(Layout):
 
     def population(self, frame: pd.DataFrame, weights: Any) -> Observations:
         weights = self.sources.weights_in(frame, weights)
-        return without_missing(frame, frame[self.variables], None, weights)[0]
+        complete, _ = without_missing(frame, frame[self.variables], None, weights)
+        return counted(complete)[0]
 
     def crossing(self, point: Array, design: Array) -> tuple[Array, str]:
         rows, message = self._crossed(point, design)

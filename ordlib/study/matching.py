@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordlib._common import Array, warn
-from ordlib.exceptions import OrdlibWarning
-from ordlib.inputs.order import same_number
+from ordlib._common import Array
+from ordlib.inputs.order import same_number, spelling
 
 
 def distinct(column: pd.Series) -> tuple[Array, list[Any]]:
@@ -22,9 +21,31 @@ def distinct(column: pd.Series) -> tuple[Array, list[Any]]:
     codes, found = pd.factorize(column)
     values = np.asarray(found)
     if values.dtype.kind == "f" and (np.spacing(abs(values)) > 1).any():
-        message = f"Column {column.name!r} holds labels as floats that have too few digits for them"
-        warn(OrdlibWarning(f"{message}, so some may have merged. Store them as text or Int64."))
+        raise ValueError(
+            f"Column {column.name!r} holds labels as floats that have too few digits for them, so "
+            "some may have merged. Read it again as text or as Int64."
+        )
     return codes, [pd.Timestamp(v) if isinstance(v, date) else v for v in found.tolist()]
+
+
+def refuse_respellings(column: pd.Series, known: Sequence[Any] = ()) -> None:
+    """Refuse text that differs from other text, or from a `known` label, only in case or spaces.
+
+    "Male" and "male" are one category, but "AA" and "Aa" are two. A Categorical declares them.
+    """
+    if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype):
+        return
+    first_spelt = {spelling(label): label for label in known if isinstance(label, str)}
+    for label in sorted(
+        each for each in set(column.unique()) - set(known) if isinstance(each, str)
+    ):
+        other = first_spelt.setdefault(spelling(label), label)
+        if other != label:
+            raise ValueError(
+                f"In column {column.name!r}, {other!r} and {label!r} differ only in case or "
+                "spaces. If they are the same, spell them alike, as with .str.strip().str.lower(). "
+                "If they are different, declare that with .astype('category')."
+            )
 
 
 def places_among(known: Sequence[Any], column: pd.Series) -> Array:

@@ -12,16 +12,17 @@ from ordlib.exceptions import OrdlibWarning
 from ordlib.fitting import LinearFit, Rows
 from ordlib.inputs import features
 from ordlib.models.edges import Edges
-from ordlib.models.estimates import Fingerprint, correlations, offset_moments
+from ordlib.models.estimates import Fingerprint, correlations, offset_moments, two_values
 from ordlib.models.likelihoods import CumulativeLink
 from ordlib.models.linear import LinearModel, estimates_of
 from ordlib.models.summary import Summary
 from ordlib.models.trouble import not_convex
-from ordlib.study import support, trouble
+from ordlib.models.truth import Scored
+from ordlib.study import support, trouble, weighted
 from ordlib.study.edges import RowEdges
 from ordlib.study.fitting.mixed.search import RandomFit
 from ordlib.study.fitting.study import Study
-from ordlib.study.formulas import pitfalls
+from ordlib.study.formulas import operators, pitfalls
 from ordlib.study.formulas.roles import Roles
 from ordlib.study.frames import (
     Observations,
@@ -29,7 +30,7 @@ from ordlib.study.frames import (
     as_frame,
     column_names,
     column_or_values,
-    names_among,
+    counted,
     take,
     without_missing,
 )
@@ -156,46 +157,60 @@ class FormulaModel(CumulativeLink):
         dropped: str = "",
         drawn: Drawn | None = None,
     ) -> list[Warning]:
-        frame = rows.X
-        y = column_or_values(frame, spec.sources.outcome if rows.y is None else rows.y)
-        weight = _weights(spec, frame, rows.weights)
-        doubts = pitfalls.check_operators(spec.formula)
-        doubts += pitfalls.check_offsets(spec.formula, spec.terms)
+        y = column_or_values(rows.X, spec.sources.outcome if rows.y is None else rows.y)
+        weight = _weights(spec, rows.X, rows.weights)
+        known = features.offsets(offset, len(rows.X))
+        (frame, y, weight), places = counted(Observations(rows.X, y, weight))
+        if places is not None:
+            known = None if known is None else known[places]
+            drawn = drawn or clusters_drawn(
+                rows.X, spec.sources, _weights(spec, rows.X, rows.weights)
+            )
+        spec.check_counts(weight)
+        counts = None if weight is None else weighted.as_counts(weight, len(frame))
 
-        roles, design, misread = Roles.learn(
-            spec.terms, spec.nominal, spec.scale, self._predictors(spec, frame), bool(spec.alpha)
+        operators.check_offsets(spec.formula, spec.terms)
+        table = self._predictors(spec, frame)
+        roles, design, doubts = Roles.learn(
+            spec.terms, spec.nominal, spec.scale, table, bool(spec.alpha), counts
         )
+        for text in spec.texts:
+            operators.check_terms(text, roles.categorical_factors, spec.reserved)
         X, offsets = np.split(design, [len(roles.names)], axis=1)
-        known = features.offsets(offset, len(X))
         if offsets.size:
             known = offsets.sum(1) + (0 if known is None else known)
         data = self._training(X, y, weight, known)
-        means = X[:, roles.width("shared") :][:, : roles.width("nominal")].mean(0)
+        nominal = X[:, roles.width("shared") :][:, : roles.width("nominal")]
+        means = nominal.mean(0) if weight is None else weight @ nominal / weight.sum()
         layout = FormulaLayout(roles, spec.sources, self._levels, spec.sigma, means)
-        doubts += misread + data.trouble
-        if not spec.sources.sampling_weights:
-            doubts += trouble.of_frequencies(data.rows.weight)
+        doubts += data.trouble
 
         study = Study(data.rows, spec.link, layout.predictor, data.stopping, spec.alpha, data.fixed)
-        groups = grouped(
-            study._replace(n_nodes=spec.n_nodes), frame, spec.sources, spec.robust, drawn
-        )
+        # Clustered errors do not depend on the unit of the weights, so those need not be counts.
+        is_survey = bool(spec.sources.sampling_weights or spec.sources.cluster)
+        robust = spec.robust and (is_survey or features.are_whole(weight))
+        groups = grouped(study._replace(n_nodes=spec.n_nodes), frame, spec.sources, robust, drawn)
         fit, random = groups.study.fit()
 
         if fit.dependencies:
-            doubts += _empty_cells(roles, frame, data.rows)
+            doubts += _empty_cells(roles, frame)
         doubts += trouble.of_fit(fit, random, layout, groups.study)
         doubts += not_convex(spec.link, self.link)
         clusters = intercepts = None
         if survey := groups.study.survey:
-            counted, too_few = support.of_clusters(survey, data.rows, layout)
-            clusters, doubts = counted._replace(drawn=drawn), doubts + too_few
+            clusters, too_few = support.of_clusters(survey, data.rows, layout)
+            clusters, doubts = clusters._replace(drawn=drawn), doubts + too_few
         if random:
             intercepts = self._keep_intercepts(random, groups)
             doubts += map(OrdlibWarning, filter(None, [support.few_groups(intercepts, layout)]))
         notes = [*doubts, dropped] if dropped else doubts
         fingerprint = _fingerprint(fit, groups.study, layout.columns)
         self._keep(fit, study.problem, layout.coefficient_names(), offset, notes, fingerprint)
+        numbers = [name for name in layout.variables if name not in layout.categories]
+        self._estimates_ = self._estimates_.with_weights(None if is_survey else weight)
+        if self._estimates_.covariance:
+            found = two_values(Rows(table[numbers].to_numpy(float), data.rows.level), numbers)
+            self._estimates_ = replace(self._estimates_, two_valued=found)
         self.coef_ = fit.coef[: roles.width("shared")]
         self.outcome_, self.loglik_ = spec.sources.outcome, self._estimates_.loglik
         self._result_ = Result(self._estimates_, layout, clusters, intercepts)
@@ -249,14 +264,17 @@ class FormulaModel(CumulativeLink):
             variance += np.where(place < 0, self.random_sd_[name] ** 2, 0)
         return known, np.sqrt(variance)
 
-    def _outcome_and_weights(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
-        sources = self._layout().sources
-        y = sources.outcome if y is None else y
-        frame = take(X, names_among(y, sample_weight), sources.of_weights)
-        weights = sources.weights_in(frame, sample_weight)
+    def _to_score(self, given: Scored) -> Scored:
+        X, y, sample_weight, offset = given
+        layout = self._layout()
+        y = layout.sources.outcome if y is None else y
+        frame = layout.table(X, y, sample_weight)
+        weights = layout.sources.weights_in(frame, sample_weight)
         if sample_weight is None and weights is not None:
             weights = weights.fillna(0)
-        return column_or_values(frame, y), weights
+        offset = features.offsets(offset, len(frame))
+        rows, places = counted(Observations(frame, column_or_values(frame, y), weights))
+        return Scored(*rows, offset if offset is None or places is None else offset[places])
 
 
 def result_of(model: LinearModel) -> Result:
@@ -276,8 +294,7 @@ def _weights(spec: Specification, frame: pd.DataFrame, given: Any) -> Array | No
     return weight
 
 
-def _empty_cells(roles: Roles, frame: pd.DataFrame, rows: Rows) -> list[Warning]:
-    frame = frame if rows.index is None else frame.iloc[rows.index]
+def _empty_cells(roles: Roles, frame: pd.DataFrame) -> list[Warning]:
     by_role = [pitfalls.empty_cells(part, frame[part.variables]) for part in roles.values()]
     return [warning for found in by_role for warning in found]
 

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from ordlib._common import listing
-from ordlib.inputs.features import count, number
+from ordlib._common import Array, listing
+from ordlib.inputs.features import are_whole, count, number
 from ordlib.losses.custom import as_link
 from ordlib.losses.links import Link
-from ordlib.study.formulas import pitfalls, text
-from ordlib.study.formulas.factors import is_code, variables
+from ordlib.study.formulas import operators, pitfalls, text
+from ordlib.study.formulas.factors import is_code, is_offset, variables
 from ordlib.study.frames import Sources, find_column, names_among
 
 _DEFAULT_NODES, _MOST_NODES = 15, 100
@@ -19,6 +19,7 @@ _COLUMN_OPTIONS = ["cluster", "strata", "sampling_weights", "weights"]
 @dataclass(frozen=True)
 class Specification:
     formula: str  # with any "." spelled out
+    texts: list[str]  # that formula, and any nominal and scale terms as formulas
     terms: list[Any]
     nominal: list[Any]
     scale: list[Any]
@@ -44,6 +45,8 @@ class Specification:
             raise ValueError("robust must be True or False. To cluster by a column, pass cluster=.")
         pitfalls.check_names(options["formula"], columns)
         formula = text.expand(options["formula"], columns, named.values())
+        if isinstance(formula, str):
+            operators.check_arithmetic(formula)
         outcome, terms, groups = text.parse(formula)
         sources = Sources(find_column(outcome, columns) or outcome, groups, **named)
 
@@ -58,8 +61,10 @@ class Specification:
         nominal = _extra_terms("nominal", options["nominal"], terms, columns)
         scale = _extra_terms("scale", options["scale"] if varies else None, terms, columns)
         names = variables([*terms, *nominal, *scale], columns)
+        extras = [each for each in (options["nominal"], options["scale"]) if isinstance(each, str)]
         spec = cls(
             formula=formula,
+            texts=[formula, *(f"_ ~ {_right_side(each, terms)}" for each in extras)],
             terms=terms,
             nominal=nominal,
             scale=scale,
@@ -119,6 +124,22 @@ class Specification:
                 "only one. For both, repeat the counted rows first."
             )
 
+    def check_counts(self, weight: Array | None) -> None:
+        if self.sources.groups and not are_whole(weight):
+            raise ValueError(
+                "The weights are not whole numbers, and with random intercepts the estimates "
+                "depend on how many rows each weight stands for. For a survey's weights, remove "
+                "the random intercepts, and give sampling_weights= and cluster=."
+            )
+
+    @property
+    def reserved(self) -> list[str]:
+        """The columns that have another part to play, and which "." therefore leaves out."""
+        sources = self.sources
+        offsets = variables(filter(is_offset, self.terms), self.predictors)
+        others = [*sources.of_weights, *sources.of_survey, *sources.of_groups]
+        return [sources.outcome, *offsets, *others]
+
     def needed(self, y: object, weights: object) -> list[str]:
         """The columns that a fit reads. Values given as y or as weights replace their column."""
         sources = self.sources
@@ -135,8 +156,17 @@ def _second_spellings(names: list[str], columns: list[Any]) -> dict[str, str]:
 
 
 def _extra_terms(option: str, given: Any, terms: list[Any], columns: list[Any]) -> list[Any]:
-    """Tables name a term without its backticks, and that name is accepted too."""
-    if isinstance(given, str) and (named := [term for term in terms if str(term) == given]):
-        given = ":".join(f.expr if is_code(f) else text.quoted(f.expr) for f in named[0].factors)
+    if isinstance(given, str):
+        given = _right_side(given, terms)
+        if "~" not in given:
+            operators.check_arithmetic(f"_ ~ {given}")
     pitfalls.check_names(given, columns)
     return text.extra_terms(option, given)
+
+
+def _right_side(given: str, terms: list[Any]) -> str:
+    """Tables name a term without its backticks, and that name is accepted too, as is R's ~."""
+    for term in terms:
+        if str(term) == given:
+            return ":".join(f.expr if is_code(f) else text.quoted(f.expr) for f in term.factors)
+    return given.strip().removeprefix("~")

@@ -15,17 +15,6 @@ _RUNAWAY = 2.0  # the range of log σ from which an unidentified σ is heading f
 _VAGUEST = 30  # a row's standard error of log σ: most are below 3, and runaways are past 100
 
 
-def of_frequencies(weight: Array | None) -> list[Warning]:
-    if weight is None or np.allclose(weight, weight.round()):
-        return []
-    message = (
-        "The weights are not whole numbers, yet they were taken as counts of identical rows. If "
-        "they are a survey's weights, errors and p-values are wrong: name their column in "
-        "sampling_weights= instead."
-    )
-    return [OrdlibWarning(message)]
-
-
 @np.errstate(all="ignore")
 def of_fit(fit: LinearFit, random: RandomFit | None, layout: Layout, study: Study) -> list[Warning]:
     """The core's troubles, and those of random intercepts, and of cuts and a σ that vary."""

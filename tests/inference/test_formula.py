@@ -137,11 +137,6 @@ def test_errors_name_the_cause(action, cause):
         action()
 
 
-def test_categories_that_differ_only_in_case_are_reported():
-    with pytest.warns(ordlib.LevelWarning, match="'a', 'A'|'A', 'a'"):
-        fit_formula("y ~ g", BASE.assign(g=BASE["g"].replace("b", "A")))
-
-
 @pytest.mark.parametrize("model", [ordlib.ProportionalOdds(), ordlib.AllThreshold()], ids=str)
 def test_names_stay_text_in_html(model):
     labels = pd.Categorical(BASE["y"], ordered=True).rename_categories(

@@ -61,8 +61,6 @@ def test_errors_ignore_units_and_cluster_labels_are_read_within_strata():
 
 def test_survey_weights_are_told_from_counts():
     survey = fault("survey_weights")
-    with pytest.warns(ordlib.OrdlibWarning, match="sampling_weights="):
-        fit_formula("turnout ~ age", survey, weights="weight")
     for factor in (1, 1e4):
         model = fit_formula(
             "turnout ~ age", survey.eval(f"w = weight * {factor}"), sampling_weights="w"

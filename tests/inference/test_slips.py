@@ -10,6 +10,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from ordlib import MissingDataWarning, OrdlibWarning, ProportionalOdds, fit_formula, inference
+from ordlib.fitting import Rows
+from ordlib.models.estimates import two_values
 from tests.helpers import draw
 
 X, y = draw(n=400)
@@ -25,8 +27,8 @@ def test_a_column_named_like_an_offset_is_a_column():
 
 
 @pytest.mark.parametrize("rest", ["- offset(o)", "+ I(offset(o))", "+ offset(o) + offset(o)"])
-def test_an_offset_that_was_not_used_is_named(rest):
-    with pytest.warns(OrdlibWarning, match="was not used as one"):
+def test_an_offset_that_would_not_be_used_is_refused(rest):
+    with pytest.raises(ValueError, match="would not be used as one"):
         fit_formula(f"y ~ x {rest}", TABLE)
 
 
@@ -65,8 +67,10 @@ def test_two_spellings_are_one_column():
 def test_a_contrast_does_not_ignore_a_column_in_silence(kind):
     with pytest.raises(ValueError, match="Unknown predictor 'xx'"):
         inference.contrast(PLAIN, kind({"xx": 1}), kind({"xx": 0}))
-    with pytest.warns(OrdlibWarning, match="Unknown predictor 'zz'"):
+    with pytest.warns(OrdlibWarning, match="differ only in 'zz'"):
         inference.contrast(PLAIN, *(kind({"x": 0, "z": 0, "zz": zz}) for zz in (0, 1)))
+    with pytest.raises(ValueError, match="Unknown predictor 'zz'"):
+        inference.contrast(PLAIN, *(kind({"x": value, "zz": value}) for value in (0, 1)))
     mixed = fit_formula("y ~ x + (1 | g)", TABLE)
     with pytest.raises(ValueError, match="within one group"):
         inference.contrast(mixed, kind({"x": 0, "g": 1}), kind({"x": 0, "g": 2}))
@@ -112,11 +116,42 @@ def test_the_advice_for_a_labelled_scale_works():
     assert model.design_matrix({"s": "Superb"}).squeeze() == 3
 
 
-def test_a_derivative_in_a_switch_is_named():
-    table = TABLE.assign(drug=TABLE["g"] % 2)
-    with pytest.warns(OrdlibWarning, match=r"C\(drug\)"):
-        inference.marginal_effects(fit_formula("y ~ x + drug", table), table)
-    assert len(inference.marginal_effects(fit_formula("y ~ x + C(drug)", table), table)) == 8
+@pytest.mark.parametrize(("values", "name"), [((0, 1), "drug"), ((10, 20), "drug: 20 vs 10")])
+def test_the_effect_of_a_number_with_two_values_is_the_change_between_them(values, name):
+    table = TABLE.assign(drug=np.take(values, TABLE["g"] % 2))
+    columns, treated = table[["x", "drug"]], table["drug"] == values[1]
+    as_category = fit_formula("y ~ x + C(drug)", table)
+    for model in (fit_formula("y ~ x + drug", table), ProportionalOdds().fit(columns, y)):
+        for rows in (columns, columns[treated]):
+            found = inference.marginal_effects(model, rows)
+            assert_allclose(found, inference.marginal_effects(as_category, rows), 1e-5)
+            assert found.index[-1][0] == name
+
+
+def test_a_grid_of_two_ages_still_gets_a_derivative():
+    grid = pd.DataFrame({"x": [-1.0, 1.0, 1.0], "z": 0.0})
+    lowest = PLAIN.predict_proba(grid)[:, 0]
+    right = np.mean(-lowest * (1 - lowest) * PLAIN.coef_[0])
+    assert_allclose(inference.marginal_effects(PLAIN, grid)["estimate"].iloc[0], right, 1e-6)
+
+
+def test_a_third_value_is_seen_however_late_it_comes():
+    columns = np.zeros((20_000, 3))
+    columns[10_000:] = 1
+    columns[-1, :2] = 2, 0.5
+    assert two_values(Rows(columns, np.zeros(20_000, int)), list("abc")) == {"c": (0, 1)}
+
+
+def test_a_prediction_that_the_fit_does_not_identify_is_never_a_number():
+    with pytest.warns(OrdlibWarning, match="Collinear"):
+        model = fit_formula("y ~ x + age", TABLE)
+    rows = pd.DataFrame({"x": [1.0, 1.0], "age": [60, 20]})
+    with pytest.warns(OrdlibWarning, match="1 of 2 rows.*get NaN"):
+        probabilities = model.predict_proba(rows)
+        with pytest.raises(ValueError, match="position 1.*alpha > 0"):
+            model.predict(rows)
+    assert_allclose(probabilities[0], fit_formula("y ~ x", TABLE).predict_proba(rows)[0])
+    assert np.isnan(probabilities[1]).all()
 
 
 @pytest.mark.parametrize(

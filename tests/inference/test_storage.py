@@ -172,11 +172,10 @@ def test_long_ids_beside_a_null_stay_apart(library, term):
 
 
 @pytest.mark.parametrize("term", ["(1 | g)", "C(g)"])
-def test_ids_that_floats_have_merged_are_named(term):
+def test_ids_that_floats_have_merged_are_refused(term):
     table = codes(1).assign(g=lambda t: (LONG + t["g"]).astype(float))
-    with pytest.warns(OrdlibWarning) as said:
+    with pytest.raises(ValueError, match="too few digits"):
         fit_formula(f"y ~ x + {term}", table)
-    assert any("too few digits" in str(each.message) for each in said)
 
 
 def test_groups_match_by_value_in_every_part_of_a_factor():

@@ -1,12 +1,15 @@
 """Formulas and labels that could be misread."""
 
+import re
 import tracemalloc
+import warnings
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.base import clone
 
 import ordlib
 from ordlib import fit_formula, inference
@@ -24,13 +27,80 @@ def test_a_term_that_makes_no_column_is_named(term):
     assert "makes no column" in str(model.summary())
 
 
-@pytest.mark.parametrize("term", ["age**2", "age ^ 2", "(age)**2", "age*age", "`age`:`age`"])
-def test_a_bare_power_is_named(term):
-    table = fault("bare_square")
-    with pytest.warns(ordlib.OrdlibWarning, match=r"adds no power.*I\("):
-        fit_formula(f"happy ~ age + {term}", table)
-    assert_allclose(fit_formula("happy ~ age + I(age**2)", table).loglik_, -151.330893)
-    assert len(fit_formula("y ~ (x + k)**2", BASE).coef_) == 3
+@pytest.mark.parametrize(
+    ("term", "right"),
+    [
+        ("x**2", "I(x**2)"),
+        ("x ^ 2", "I(x**2)"),
+        ("(x)**2", "I(x**2)"),
+        ("(x - 1)**2", "I((x-1)**2)"),
+        ("x*x", "I(x*x)"),
+        ("`x`:`x`", "I(x*x)"),
+        ("x:k:x", "I((x*k)*x)"),
+        ("np.exp(x)**2", "I(np.exp(x)**2)"),
+        ("k/x", "I(k/x)"),
+        ("1/x", "I(1/x)"),
+    ],
+)
+@pytest.mark.parametrize("place", ["formula", "nominal", "scale"])
+def test_arithmetic_that_a_formula_would_misread_is_refused_with_its_spelling(term, right, place):
+    formula, options = (f"y ~ x + {term}", {}) if place == "formula" else ("y ~ x", {place: term})
+    with pytest.raises(ValueError, match=re.escape(right)):
+        fit_formula(formula, BASE, **options)
+    assert len(fit_formula(f"y ~ x + {right}", BASE).coef_) == 2
+
+
+def test_the_square_is_fitted_as_r_fits_it():
+    assert_allclose(
+        fit_formula("happy ~ age + I(age**2)", fault("bare_square")).loglik_, -151.330893
+    )
+
+
+@pytest.mark.parametrize(
+    ("terms", "cause"),
+    [
+        ("x - k", r"I\(a - k\)"),
+        (". - labell", "Did you mean 'label'"),
+        ("x - -k", "two minus signs"),
+        ("np.log(k + 1, x)", "too many arguments"),
+        ("x + k[0]", "one value for all"),
+    ],
+)
+def test_other_terms_that_would_be_lost_are_refused(terms, cause):
+    with pytest.raises(ValueError, match=cause):
+        fit_formula(f"y ~ {terms}", BASE)
+
+
+@pytest.mark.parametrize(
+    ("terms", "n_coefficients"),
+    [("(x + k)**2", 3), ("x * k - k:x", 2), (". * x - g:x - g", 3), ("g/x", 5), ("x - 1", 1)],
+)
+def test_the_algebra_of_terms_still_works(terms, n_coefficients):
+    table = BASE[["y", "x", "k"]].assign(g=np.resize(list("abc"), 80))
+    assert len(fit_formula(f"y ~ {terms}", table).coef_) == n_coefficients
+
+
+def test_a_column_with_another_part_may_be_subtracted_from_the_dot():
+    model = fit_formula("y ~ . - k", BASE[["y", "x", "k"]], weights="k")
+    assert_allclose(clone(model).fit(BASE).coef_, model.coef_)
+
+
+@pytest.mark.parametrize("term", ["sex", "C(sex)", "I(sex == 'Male')", "(1 | sex)"])
+@pytest.mark.parametrize("other", ["male", "Male "])
+def test_categories_that_differ_only_in_case_or_spaces_must_be_declared(term, other):
+    table = BASE.assign(sex=np.resize(["Male", "Female", other], 80))
+    with pytest.raises(ValueError, match=r"differ only in case.*astype\('category'\)"):
+        fit_formula(f"y ~ x + {term}", table)
+    assert len(fit_formula("y ~ sex", table.astype({"sex": "category"})).coef_) == 2
+    assert len(fit_formula("y ~ C(sex.str.strip().str.lower())", table).coef_) == 1
+
+
+def test_a_respelled_group_is_not_taken_for_a_new_one():
+    table = BASE.assign(clinic=np.resize([f"Clinic {letter}" for letter in "ABCDEFGHIJ"], 80))
+    with warnings.catch_warnings(action="ignore"):
+        model = fit_formula("y ~ x + (1 | clinic)", table)
+    with pytest.raises(ValueError, match="'Clinic A' and 'clinic a'"):
+        model.predict({"x": 0, "clinic": "clinic a"})
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -113,9 +183,3 @@ def test_a_design_takes_little_more_memory_than_itself():
     fit_formula("y ~ C(g)", table)
     assert tracemalloc.get_traced_memory()[1] < 1.5 * 8 * 100 * len(table)
     tracemalloc.stop()
-
-
-def test_the_summary_repeats_the_formulas_warnings():
-    with pytest.warns(ordlib.LevelWarning):
-        model = fit_formula("y ~ g", BASE.assign(g=BASE["g"].replace("b", "A")))
-    assert "differ only in case" in " ".join(model.summary().notes)

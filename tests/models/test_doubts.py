@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import ordlib
-from ordlib import OrdlibWarning, ProportionalOdds, losses, metrics
+from ordlib import ProportionalOdds, losses, metrics
 from tests.helpers import draw
 
 X, y = draw(n=120)
@@ -29,7 +29,7 @@ def test_a_loss_with_its_sign_slipped_is_named(right):
         value, slope, curvature = right(-margin)
         return value, -slope, curvature
 
-    with pytest.warns(OrdlibWarning, match="check its sign"):
+    with pytest.raises(ValueError, match="check its sign"):
         ordlib.AllThreshold(loss=mirrored).fit(X, y)
 
 
@@ -47,10 +47,11 @@ def test_a_multivariate_link_is_refused():
 @pytest.mark.parametrize("loss", CONSTRUCTIONS)
 def test_a_column_against_a_row_is_named(loss):
     z, labels, cuts = X[:, :1], y + 1, np.array([-1.0, 0, 1])
-    with pytest.warns(OrdlibWarning, match=r"shape \(120, 120\)"):
-        crossed = loss(z, labels, cuts).value
+    with pytest.raises(ValueError, match=r"shape \(120, 120\)"):
+        loss(z, labels, cuts)
+    crossed = loss(z, labels[None], cuts).value
     assert_allclose(crossed.diagonal(), loss(z.ravel(), labels, cuts).value)
-    with pytest.warns(OrdlibWarning, match="thresholds of shape"):
+    with pytest.raises(ValueError, match="thresholds of shape"):
         loss(z, labels[:, None], cuts + z)
     assert loss(z, [1, 2, 3, 4], cuts).value.shape == (120, 4)
     with pytest.raises(ValueError, match="do not fit"):

@@ -43,9 +43,12 @@ def fit(name):
 def test_fits(name, monkeypatch):
     monkeypatch.delattr(linear, "separating_columns")  # healthy data must not pay for it
     model, case = fit(name), CASES[name]
-    errors = model.standard_errors()
     assert model.converged_
     assert_allclose(model.loglik_, case["loglik"], rtol=1e-11)
+    if name == "weights_zero_fractional":  # Such weights count no rows, and so give no errors.
+        assert_allclose(parameters(model), case["coef"] + case["thresholds"], atol=1e-7)
+        return
+    errors = model.standard_errors()
     assert_allclose(
         (parameters(model) - (case["coef"] + case["thresholds"])) / errors, 0, atol=1e-6
     )

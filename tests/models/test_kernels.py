@@ -200,16 +200,14 @@ def test_empty_levels(process):
     assert_allclose(probabilities.sum(1), 1)
 
 
-@pytest.mark.parametrize(
-    ("model", "columns", "cause"),
-    [
-        (GaussianProcessOrdinal(kernel=RBF()), 1e4 * X, "no two rows as alike"),
-        (KernelOrdinal(ProportionalOdds(alpha=1), kernel="linear"), X * [1, 1e9], "rounding"),
-    ],
-)
-def test_unscaled_columns_that_defeat_a_kernel_are_reported(model, columns, cause):
-    with pytest.warns(OrdlibWarning, match=f"{cause}.*Standardise X"):
-        model.fit(columns, y)
+def test_a_kernel_that_sees_no_rows_as_alike_is_reported():
+    with pytest.warns(OrdlibWarning, match="no two rows as alike.*Standardise X"):
+        GaussianProcessOrdinal(kernel=RBF()).fit(1e4 * X, y)
+
+
+def test_a_kernel_whose_rounding_would_hide_a_column_is_refused():
+    with pytest.raises(ValueError, match="rounding.*Standardise X"):
+        KernelOrdinal(ProportionalOdds(alpha=1), kernel="linear").fit(X * [1, 1e9], y)
 
 
 def test_the_gaussian_kernel_takes_large_discrete_columns():

@@ -21,6 +21,7 @@ from ordlib.study.formulas.factors import (
 )
 from ordlib.study.formulas.materializer import Materializer, TooWide
 from ordlib.study.formulas.text import plain_errors, quoted
+from ordlib.study.formulas.transforms import weighted_transforms
 from ordlib.study.frames import require_complete, require_rows
 from ordlib.study.matching import distinct, places_among
 
@@ -114,7 +115,9 @@ class Design(NamedTuple):
         return labels
 
 
-def learn(terms: list[Any], frame: pd.DataFrame, most_columns: float) -> Design:
+def learn(
+    terms: list[Any], frame: pd.DataFrame, most_columns: float, counts: Array | None = None
+) -> Design:
     """The design of the terms, without the intercept, whose part the thresholds play."""
     names = variables(terms, frame.columns)
     n_rows, frame = len(frame), plain_columns(frame[names], terms)
@@ -128,7 +131,8 @@ def learn(terms: list[Any], frame: pd.DataFrame, most_columns: float) -> Design:
     if not code_in(terms):
         firsts = [~frame[name].duplicated() for name in frame if frame[name].dtype.kind == "O"]
         frame = frame[np.any([frame.index == 0, *firsts], axis=0)]  # all that there is to learn
-    materializer = Materializer(frame, FUNCTIONS)
+    functions = FUNCTIONS if counts is None else FUNCTIONS | weighted_transforms(counts)
+    materializer = Materializer(frame, functions)
     materializer.room = min(most_columns, MAX_DESIGN_ENTRIES // max(n_rows, 1))
     formula = SimpleFormula(terms, _ordering="degree")
     try:

@@ -24,6 +24,8 @@ class Materializer(PandasMaterializer):
 
     def _evaluate(self, expr: str, metadata: Any, spec: ModelSpec) -> tuple[Any, Any]:
         values, names = super()._evaluate(expr, metadata, spec)
+        if np.isscalar(values):
+            raise ValueError("It is one value for all the rows. Remove it.")
         if expr in self.levels:
             require_among(self.levels[expr], values)
         is_text = type(values) is np.ndarray and values.dtype.kind in "UO" and values.ndim == 1

@@ -10,21 +10,20 @@ import numpy as np
 import pandas as pd
 
 from ordlib._common import Array, listing, nearest
-from ordlib.exceptions import CollinearityWarning, LevelWarning, OrdlibWarning
-from ordlib.inputs.order import spelling
+from ordlib.exceptions import CollinearityWarning
 from ordlib.study._common import mostly_numbers
 from ordlib.study.formulas.design import Design, plain_columns
 from ordlib.study.formulas.factors import (
     BACKTICKED,
     KNOWN_NAMES,
     code_in,
-    is_offset,
     reads,
     short_name,
     tree,
     variables,
 )
-from ordlib.study.formulas.text import quoted, symbol, tokens
+from ordlib.study.formulas.text import symbol, tokens
+from ordlib.study.matching import refuse_respellings
 
 MAX_CATEGORIES = 2_000
 _R_HABITS = {
@@ -37,32 +36,6 @@ _R_HABITS = {
     "poly(x, 2)": ["pol"],
     "cluster= or strata=, as arguments of fit_formula": ["cluster", "strata"],
 }
-
-
-def check_operators(formula: str) -> list[Warning]:
-    """Outside a function, ** and * cross terms, and a term crossed with itself is unchanged."""
-    words: list[str] = []
-    trouble: list[Warning] = []
-    for token in tokens(formula):
-        words.append(quoted(token.token) if token.kind.value == "name" else token.token)
-        if words[-3::2] == ["(", ")"]:  # brackets around one name change nothing
-            words[-3:] = [words[-2]]
-    for left, operator, right in zip(words, words[1:], words[2:]):
-        if left != ")" and (operator in ("**", "^") or (operator in ("*", ":") and left == right)):
-            python = left + operator.replace("^", "**").replace(":", "*") + right
-            advice = "adds no power, since in a formula it crosses a term with itself. Write"
-            trouble.append(OrdlibWarning(f"{left}{operator}{right} {advice} I({python})."))
-    return trouble
-
-
-def check_offsets(formula: str, terms: list[Any]) -> list[Warning]:
-    """One that is subtracted or repeated makes no term, and one inside a function is fitted."""
-    code = (token.token for token in tokens(formula) if token.kind.value == "python")
-    written = sum(len(re.findall(r"(?<![\w`'\"])offset\(", expression)) for expression in code)
-    if written <= sum(map(is_offset, terms)):
-        return []
-    message = "An offset() that is subtracted, repeated or inside a function was not used as one."
-    return [OrdlibWarning(f"{message} Add it once, with its arithmetic inside: + offset(-2 * a).")]
 
 
 def check_names(text: Any, columns: list[Any]) -> None:
@@ -94,17 +67,20 @@ def _equivalent(function: str) -> str:
     return nearest(function, sorted(KNOWN_NAMES)) or " Add its result to the table as a column."
 
 
-def check_columns(terms: list[Any], frame: pd.DataFrame) -> list[Warning]:
+def check_columns(terms: list[Any], frame: pd.DataFrame) -> None:
     """What can be told before the design is built."""
-    frame, trouble = plain_columns(frame, terms), []
+    frame = plain_columns(frame, terms)
     _check_code(code_in(terms), frame)
     for factor in dict.fromkeys(factor for term in terms for factor in term.factors):
         if factor.expr in frame and frame[factor.expr].dtype.kind == "O":
-            trouble += _check_text(frame[factor.expr])
+            _check_text(frame[factor.expr])
             _check_categories(frame[factor.expr])
-        elif (column := short_name(factor)) != factor.expr and column in frame:
-            _check_categories(frame[column])
-    return trouble
+        elif short_name(factor) != factor.expr and short_name(factor) in frame:
+            _check_categories(frame[short_name(factor)])
+        # A term that works on the text, or lists its categories, says what each spelling means.
+        if not re.search(r"\.(str\.|map\(|replace\()|levels=", factor.expr):
+            for name in reads(factor, list(frame)):
+                refuse_respellings(frame[name])
 
 
 def _check_code(factors: list[Any], frame: pd.DataFrame) -> None:
@@ -125,12 +101,26 @@ def _check_code(factors: list[Any], frame: pd.DataFrame) -> None:
                 f"The term {factor.expr} reads no column. Remove it, since the thresholds absorb "
                 "any constant, or add its values to the table."
             )
+        _check_arguments(factor)
         for node in (node for node in ast.walk(tree(factor)) if isinstance(node, ast.BinOp)):
             logical = is_truth(node.left) and is_truth(node.right)
             if isinstance(node.op, ast.BitXor) and not logical:
                 raise ValueError(f"In {factor.expr}, write ** for a power. ^ is exclusive or.")
             if isinstance(node.op, ast.Add) and logical:
                 raise ValueError(f"In {factor.expr}, + means 'or'. To count, write 1*a + 1*b.")
+
+
+def _check_arguments(factor: Any) -> None:
+    """NumPy would write its result into a spare argument, such as R's base of a logarithm."""
+    for node in ast.walk(tree(factor)):
+        if isinstance(node, ast.Call):
+            name = ast.unparse(node.func)
+            function = getattr(np, name.removeprefix("np."), None)
+            if isinstance(function, np.ufunc) and len(node.args) > function.nin:
+                raise ValueError(
+                    f"In {factor.expr}, {name} has too many arguments: it takes {function.nin}. "
+                    "For a logarithm to another base, write log10(a) or I(log(a) / log(b))."
+                )
 
 
 def check_design(design: Design, frame: pd.DataFrame, matrix: Array) -> list[Warning]:
@@ -184,10 +174,10 @@ def empty_cells(design: Design, frame: pd.DataFrame) -> list[Warning]:
     return [CollinearityWarning(f"{message} {advice}")] if cells else []
 
 
-def _check_text(column: pd.Series) -> list[Warning]:
+def _check_text(column: pd.Series) -> None:
     """Text becomes one indicator for each value, which is wrong for damaged numbers."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return []
+        return
     values = pd.Series(column.unique(), dtype=object)
     words = values[pd.to_numeric(values, errors="coerce").isna()]
     if mostly_numbers(len(values), len(words)):
@@ -196,10 +186,6 @@ def _check_text(column: pd.Series) -> list[Warning]:
             f"Column {column.name!r} looks numeric but is text{culprits}. Correct it with "
             f"pd.to_numeric, or write C(`{column.name}`) to treat it as categories."
         )
-    if len(alike := values[values.map(spelling).duplicated(keep=False)]):
-        message = f"In column {column.name!r}, {listing(alike)} differ only in case or spaces"
-        return [LevelWarning(f"{message}, and count as different categories.")]
-    return []
 
 
 def _check_categories(column: pd.Series) -> None:

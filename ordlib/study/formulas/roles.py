@@ -41,22 +41,24 @@ class Roles(dict[str, Design]):
         scale: list[Any],
         table: pd.DataFrame,
         penalised: bool,
+        counts: Array | None,
     ) -> tuple["Roles", Array, list[Warning]]:
-        """Also returns the table's design, and what may have been misread."""
+        """Also returns the table's design, and a warning for each term that makes no column."""
         # Coded together, so that a term is coded alike whether or not its margins are nominal.
         location = [*terms, *(term for term in nominal if term not in terms)]
-        doubts = pitfalls.check_columns([*location, *scale], table)
+        pitfalls.check_columns([*location, *scale], table)
         most = np.inf if penalised else MAX_UNPENALISED_COLUMNS + len(terms)
-        whole = learn(location, table, most)
+        whole = learn(location, table, most, counts)
         offsets = [term for term in whole.terms if is_offset(term)]
         roles = cls(shared=whole.only(t for t in whole.terms if t not in offsets + nominal))
         if nominal:
             roles["nominal"] = whole.only(nominal)
         if scale:
-            roles["scale"] = learn([*parse("_ ~ 1").terms, *scale], table, most)
+            roles["scale"] = learn([*parse("_ ~ 1").terms, *scale], table, most, counts)
         if offsets:
             roles["offset"] = whole.only(offsets)
         matrix, start = roles.build(table), 0
+        doubts: list[Warning] = []
         for design in roles.values():
             doubts += pitfalls.check_design(design, table, matrix[:, start:])
             start += len(design.names)
@@ -73,6 +75,10 @@ class Roles(dict[str, Design]):
     @property
     def variables(self) -> list[str]:
         return list(dict.fromkeys(name for design in self.values() for name in design.variables))
+
+    @property
+    def categorical_factors(self) -> set[str]:
+        return {factor.expr for design in self.values() for factor in design.spec.factor_contrasts}
 
     def build(self, frame: pd.DataFrame) -> Array:
         with _ONE_THREAD:

@@ -13,7 +13,7 @@ from formulaic.parser.algos import tokenize
 from ordlib.study.formulas.factors import NewCategory, is_column, is_offset, variables
 from ordlib.study.frames import find_column
 
-_GRAMMAR = "Write it as 'outcome ~ a + b', with `backticks` around names that have spaces."
+GRAMMAR = "Write it as 'outcome ~ a + b', with `backticks` around names that have spaces."
 _WORDS = re.compile(
     r"""`(?P<ticked>.*?)` | \bQ\(['"](?P<named>.*?)['"]\) | '.*?' | ".*?"
     | \b(?P<bare>[\w.]++)(?!\()""",
@@ -41,7 +41,7 @@ def plain_errors(advice: str = "") -> Iterator[None]:
 
 
 def tokens(formula: Any) -> list[Any]:
-    with plain_errors(_GRAMMAR):
+    with plain_errors(GRAMMAR):
         return list(tokenize(formula)) if isinstance(formula, str) else []
 
 
@@ -91,8 +91,8 @@ def parse(formula: Any) -> Parsed:
         raise ValueError(f"The formula must be text, such as 'outcome ~ a + b', not {formula!r}.")
     if "`1`" in formula:
         raise ValueError("A formula would mistake the column '1' for the intercept. Rename it.")
-    fixed, groups = _without_random(expand_dot(formula, []))
-    with plain_errors(_GRAMMAR):
+    fixed, groups = without_random(expand_dot(formula, []))
+    with plain_errors(GRAMMAR):
         sides = Formula.from_spec(fixed)
     left = [factor for term in getattr(sides, "lhs", []) for factor in term.factors]
     if len(left) != 1 or not is_column(left[0]):
@@ -101,7 +101,7 @@ def parse(formula: Any) -> Parsed:
     return Parsed(left[0].expr, list(sides.rhs), groups)
 
 
-def _without_random(formula: str) -> tuple[str, dict[str, list[str]]]:
+def without_random(formula: str) -> tuple[str, dict[str, list[str]]]:
     """formulaic has no (1 | group), so a 1 takes its place."""
     found = tokens(formula)
     groups: dict[str, list[str]] = {}
@@ -127,7 +127,7 @@ def _without_random(formula: str) -> tuple[str, dict[str, list[str]]]:
 
 def _factors(text: str) -> dict[str, list[str]]:
     """a/b is a, and b within a."""
-    with plain_errors(_GRAMMAR):
+    with plain_errors(GRAMMAR):
         terms = [term.factors for term in Formula.from_spec(f"0 + {text}")]
     if not terms or not all(is_column(factor) for term in terms for factor in term):
         raise ValueError(f"After the bar give a column, a:b or a/b, not {text.strip()!r}.")
@@ -135,10 +135,10 @@ def _factors(text: str) -> dict[str, list[str]]:
 
 
 def extra_terms(option: str, text: Any) -> list[Any]:
-    """The terms of `nominal` or `scale`, which may begin with R's ~."""
+    """The terms of `nominal` or `scale`."""
     if text is None:
         return []
-    right = text.strip().removeprefix("~") if isinstance(text, str) else "~"
+    right = text if isinstance(text, str) else "~"
     symbols = set(map(symbol, tokens(right)))
     if symbols & {"~", "|", "||"}:
         raise ValueError(f"{option} must list terms, as in 'country + age', not {text!r}.")

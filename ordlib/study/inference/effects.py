@@ -79,8 +79,7 @@ def contrast(model: Any, a: Any, b: Any, level: float = 0.95) -> pd.DataFrame:
         )
     differing, partial = set(_differing(first, second)), first.shape[1] < len(fit.layout.variables)
     if ignored := [n for n in _differing(*given) if not find_column(n, fit.layout.variables)]:
-        typed = isinstance(a, dict) and isinstance(b, dict)
-        _name_ignored(fit, ignored, partial, alone=not differing, typed=typed)
+        _name_ignored(fit, ignored, partial, alone=not differing)
     change = np.zeros(sum(len(term.columns) for term in fit.layout.terms))
     for term in fit.layout.terms:
         if differing & set(term.variables):
@@ -123,21 +122,18 @@ def _differing(first: pd.DataFrame, second: pd.DataFrame) -> list[Any]:
     return [name for name in a | b if not np.array_equal(a.get(name), b.get(name))]
 
 
-def _name_ignored(fit: Result, names: list[Any], partial: bool, alone: bool, typed: bool) -> None:
+def _name_ignored(fit: Result, names: list[Any], partial: bool, alone: bool) -> None:
     """Whole rows of a table differ in much that is no predictor. In other rows that is a slip."""
     groups = [name for name in names if find_column(name, fit.layout.sources.of_groups)]
-    if groups:
-        message = (
-            f"A contrast holds within one group, and ignores that the rows differ in "
-            f"{listing(groups)}. Leave that out. To compare groups, see random_effects_."
+    if groups and (partial or alone):
+        raise ValueError(
+            f"A contrast holds within one group, but the rows differ in {listing(groups)}. Leave "
+            "that out. To compare groups, see random_effects_."
         )
-    elif partial or alone:
-        message = _unknown(fit, names[0])
-    else:
-        return
-    if (partial and typed) or (alone and (partial or groups)):
-        raise ValueError(message)
-    warn(OrdlibWarning(message))
+    if partial:
+        raise ValueError(f"{_unknown(fit, names[0])} Leave out what is no predictor.")
+    if alone:
+        warn(OrdlibWarning(f"The rows differ only in {listing(names)}, which is no predictor."))
 
 
 def _unknown(fit: Result, name: Any) -> str:

@@ -1,18 +1,19 @@
 """Refuse the fits on which inference would mislead, and the rows that are not the fit's."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ordlib._common import warn
 from ordlib.exceptions import OrdlibWarning
-from ordlib.fitting import Rows, Stopping
-from ordlib.inputs.features import counted_rows
+from ordlib.fitting import Stopping
 from ordlib.inputs.labels import encode, read_labels
 from ordlib.models.linear import LinearModel
 from ordlib.models.support import few_rows
 from ordlib.study.fitting.study import Study
-from ordlib.study.groups import grouped
+from ordlib.study.frames import counted
+from ordlib.study.groups import clusters_drawn, grouped
 from ordlib.study.model import result_of
 from ordlib.study.result import Result
 
@@ -56,14 +57,15 @@ def require_true_likelihood(fit: Result, way_out: str) -> None:
 def training_rows(fit: Result, X: Any, y: Any, sample_weight: Any) -> Study:
     """The study that gave the fit. A fit keeps no rows, so its fingerprint vouches for these."""
     estimates, layout, levels = fit.estimates, fit.layout, fit.levels
-    frame, y, sample_weight = layout.observations(X, y, sample_weight)
-    index, weight = counted_rows(sample_weight, len(frame))
+    given = layout.observations(X, y, sample_weight)
+    (frame, y, weight), _ = counted(given)
     if layout.sources.sampling_weights and weight is not None:
         weight = weight / weight.mean()
-    level = encode(read_labels(y, len(frame)).at(index), levels.classes).level
-    every, seen = layout.rows(layout.design(frame)), np.isin(level, levels.fitted).all()
-    offset = every.offset if every.offset is None or index is None else every.offset[index]
-    rows = Rows(every.X, np.searchsorted(levels.fitted, level), weight, index, offset)
+    level = encode(read_labels(y, len(frame)), levels.classes).level
+    seen = np.isin(level, levels.fitted).all()
+    rows = replace(
+        layout.rows(layout.design(frame), weight), level=np.searchsorted(levels.fitted, level)
+    )
     held, known = estimates.cuts if estimates.held else None, estimates.fingerprint
     study = Study(rows, fit.link, fit.predictor, Stopping(), fixed=held)
     if not (seen and np.isclose(study.loglik(estimates.point), known.loglik, rtol=1e-6)):
@@ -71,7 +73,9 @@ def training_rows(fit: Result, X: Any, y: Any, sample_weight: Any) -> Study:
             "These are not the observations that the model was fitted to. Give the same rows, "
             "with X and y in one order, and the same sample_weight."
         )
-    drawn = fit.survey.drawn if fit.survey else None
+    drawn = None
+    if fit.survey:
+        drawn = fit.survey.drawn or clusters_drawn(given.X, layout.sources, given.weights)
     study = grouped(study, frame, layout.sources, bool(fit.survey), drawn).study
     if known.regrouped(study.signatures()):
         raise ValueError("These rows are not grouped as they were in the fit. Give the same table.")

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordlib._common import Array, choose, listing, warn
-from ordlib.exceptions import OrdlibWarning
-from ordlib.inputs.features import frequency_weights
-from ordlib.study.formulas.text import quoted
+from ordlib._common import Array, choose
+from ordlib.fitting import Rows
+from ordlib.models.estimates import two_values
 from ordlib.study.inference.derivatives import design_slope, design_with
 from ordlib.study.inference.effects import variable
 from ordlib.study.inference.guards import maximum
@@ -56,15 +55,18 @@ def adjusted_predictions(
     name, values = _values(fit, by)
     supplied = [*held] if values is None else [*held, name]
     frame = fit.layout.table(X, sample_weight, supplied=supplied)
-    if values is None:
-        values = sorted(frame[name].dropna().unique())
-    _check_number_of_values(name, values)
     if name in held or any(np.ndim(value) for value in held.values()):
         raise ValueError("at holds columns other than by's, each at one value.")
+    if values is not None:
+        _check_number_of_values(name, values)
     frame = frame.assign(**held)
-    frame = frame if name in frame else frame.assign(**{name: values[0]})
-    frame, _, sample_weight = fit.layout.population(frame, sample_weight)
-    design, weight = fit.layout.design(frame), frequency_weights(sample_weight, len(frame))
+    if values is not None and name not in frame:
+        frame = frame.assign(**{name: values[0]})
+    frame, _, weight = fit.layout.population(frame, sample_weight)
+    if values is None:
+        values = sorted(frame[name].unique())
+        _check_number_of_values(name, values)
+    design = fit.layout.design(frame)
 
     if difference and what != "mean":
         warn_of_thin_levels(fit)
@@ -167,27 +169,17 @@ def marginal_effects(
 ) -> pd.DataFrame:
     """The average effect of each predictor on each level's probability, over the rows of X.
 
-    For a number it is the derivative. In a formula fit that passes through transforms and
-    interactions, and each category is compared with the reference.
+    For a number it is the derivative, which passes through a formula's transforms and interactions.
+    Each category is compared with the reference. For a number that had only two values in the fit,
+    it is the change from the lower to the higher.
 
     Returns:
         The columns of a summary, by predictor and level.
     """
     fit = maximum(model, rows=True).over_population()
-    frame, _, sample_weight = fit.layout.population(
-        fit.layout.table(X, sample_weight), sample_weight
-    )
-    effects = dict(_effects(fit, frame, frequency_weights(sample_weight, len(frame))))
+    frame, _, weight = fit.layout.population(fit.layout.table(X, sample_weight), sample_weight)
+    effects = dict(_effects(fit, frame, weight))
     warn_of_thin_levels(fit)
-    numbers = [name for name in fit.layout.variables if name not in fit.layout.categories]
-    if switches := [name for name in numbers if _is_switch(frame[name].to_numpy(dtype=float))]:
-        warn(
-            OrdlibWarning(
-                f"{listing(switches)} has only two values, and its derivative is not the effect of "
-                f"going from one to the other. For that, write C({quoted(switches[0])}) in the "
-                "formula, or use adjusted_predictions with difference=True."
-            )
-        )
     results = np.reshape(
         [_shares(fit, means) for means in effects.values()], (-1, 2, len(fit.levels.classes))
     )
@@ -196,15 +188,19 @@ def marginal_effects(
     return scoped(identified_table(estimate, error, index, level), fit)
 
 
-def _is_switch(x: Array) -> bool:
-    low, high = x.min(), x.max()
-    return len(x) > 2 and low < high and bool(((x == low) | (x == high)).all())
+def _two_valued(fit: Result, frame: pd.DataFrame) -> Mapping[str, tuple[float, float]]:
+    """As in the fit. An older stored model does not record them, so there the rows decide."""
+    if fit.estimates.two_valued is not None:
+        return fit.estimates.two_valued
+    numbers = [name for name in fit.layout.variables if name not in fit.layout.categories]
+    return two_values(Rows(frame[numbers].to_numpy(float), np.zeros(len(frame), int)), numbers)
 
 
 def _effects(
     fit: Result, frame: pd.DataFrame, weight: Array | None
 ) -> Iterator[tuple[str, Slopes]]:
     design, by_score = fit.layout.design(frame), None
+    two_valued = _two_valued(fit, frame)
     for name in fit.layout.variables:
         term, *others = [term for term in fit.layout.terms if name in term.variables]
         if name in fit.layout.categories:
@@ -213,6 +209,12 @@ def _effects(
             for value in rest:
                 changed = _averages_at(fit, design, frame, name, value, weight)
                 yield f"{name}: {value} vs {first}", changed.minus(reference)
+        elif name in two_valued:
+            low, high = two_valued[name]
+            before = _averages_at(fit, design, frame, name, low, weight)
+            after = _averages_at(fit, design, frame, name, high, weight)
+            is_indicator = (low, high) == (0, 1)
+            yield name if is_indicator else f"{name}: {high:g} vs {low:g}", after.minus(before)
         elif not others and term.factors == {name} and term.role == "shared":
             # All plain columns act through the score alone, so they share one derivative.
             if by_score is None:

@@ -11,12 +11,14 @@ from matplotlib.lines import Line2D
 from scipy import stats
 
 from ordlib._common import Array
-from ordlib.inputs.features import frequency_weights
+from ordlib.inputs.features import are_whole
+from ordlib.inputs.frames import as_pandas
 from ordlib.inputs.labels import encode, ranks_of, read_labels
 from ordlib.models.wrappers import levels_of
 from ordlib.plots.canvas import level_colors, panels
+from ordlib.study import weighted
 from ordlib.study._common import rounded
-from ordlib.study.frames import Observations, take
+from ordlib.study.frames import Observations, counted, take
 from ordlib.study.inference.effects import variable
 from ordlib.study.inference.guards import maximum
 from ordlib.study.inference.margins import RANKS, adjusted_predictions, level_values
@@ -45,6 +47,7 @@ def probabilities(
     by: Any = None,
     at: Mapping[Any, Any] | None = None,
     level: float = 0.95,
+    sample_weight: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Each level's probability along one column of X, with pointwise bands.
@@ -57,21 +60,26 @@ def probabilities(
     Args:
         by: A second column, whose categories or quartiles each get their own curves.
         at: Values for other columns, in place of their median or commonest value.
+        sample_weight: How many rows each stands for. A formula fit finds its own in X.
     """
     fit = maximum(model, rows=True)
-    frame, predictor = fit.layout.table(X)[fit.layout.variables], variable(fit, predictor)
+    frame, _, weight = fit.layout.population(fit.layout.table(X, sample_weight), sample_weight)
+    frame, predictor = frame[fit.layout.variables], variable(fit, predictor)
+    counts = weighted.as_counts(weight, len(frame))
     by, categorical = None if by is None else variable(fit, by), predictor in fit.layout.categories
-    held = {name: _typical(fit, frame[name]) for name in frame if name not in (predictor, by)}
+    held = {
+        name: _typical(fit, frame[name], counts) for name in frame if name not in (predictor, by)
+    }
     held |= {variable(fit, name): value for name, value in (at or {}).items()}
     held = {name: value for name, value in held.items() if name not in (predictor, by)}
-    groups = [None] if by is None else _steps(fit, frame[by])
+    groups = [None] if by is None else _groups_by(fit, frame[by], counts)
     n_levels = len(fit.levels.classes)
     if by is not None and categorical:
         n_bars = len(fit.layout.categories[predictor]) * len(groups)
         if n_bars * n_levels > _MOST_POINTS and n_bars <= MOST_BARS and n_levels <= _MOST_CURVES:
             return _stacked(model, fit, (predictor, by), groups, held, ax)
     # Points stand side by side, so the groups' do not tangle as long as they fit across the page.
-    apart = categorical and len(_steps(fit, frame[predictor])) * n_levels * len(groups) <= ROOM
+    apart = categorical and len(fit.layout.categories[predictor]) * n_levels * len(groups) <= ROOM
     mean = n_levels * (1 if apart else len(groups)) > _MOST_CURVES
     if len(groups) > (_MOST_GROUPS if mean or categorical else len(_DASHES)):
         raise ValueError(f"{by!r} has too many categories for one picture. Draw each with at=.")
@@ -155,22 +163,28 @@ def _set_title(ax: Axes, fit: Result, held: dict[Any, Any], incomplete: bool) ->
     ax.set_title("\n".join(lines), fontsize=8, loc="left")
 
 
-def _typical(fit: Result, column: pd.Series) -> Any:
-    return (
-        column.mode().iloc[0]
-        if column.name in fit.layout.categories
-        else column.astype(float).median()
-    )
+def _typical(fit: Result, column: pd.Series, counts: Array) -> Any:
+    if column.name in fit.layout.categories:
+        return weighted.commonest(column, counts)
+    return float(weighted.quantiles(column, 0.5, counts))
 
 
-def _steps(fit: Result, column: pd.Series, n_points: int = 0) -> Any:
-    """The categories, or else `n_points` along the range, or else the quartiles."""
+def _steps(fit: Result, column: pd.Series, n_points: int) -> Any:
+    """The categories, or else so many points along the range."""
     if column.name in fit.layout.categories:
         return fit.layout.categories[column.name]
-    values = column.dropna().to_numpy(dtype=float)
-    if n_points:
-        return np.linspace(values.min(), values.max(), n_points)
-    return np.unique(values if len(set(values)) <= 3 else np.quantile(values, [0.25, 0.5, 0.75]))
+    values = column.to_numpy(dtype=float)
+    return np.linspace(values.min(), values.max(), n_points)
+
+
+def _groups_by(fit: Result, column: pd.Series, counts: Array) -> Any:
+    """The categories, or up to three values, or else the quartiles."""
+    if column.name in fit.layout.categories:
+        return fit.layout.categories[column.name]
+    values = np.unique(column.to_numpy(dtype=float))
+    if len(values) <= 3:
+        return values
+    return np.unique(weighted.quantiles(column, [0.25, 0.5, 0.75], counts))
 
 
 def _is(name: Any, value: Any) -> str:
@@ -184,8 +198,8 @@ def _in_words(value: Any) -> str:
 def _observations(model: Any, X: Any, y: Any, weights: Any, by: Any = None) -> Observations:
     """The rows, labels and weights to use with any model. A formula fit finds its own."""
     if isinstance(model, FormulaModel):
-        return result_of(model).layout.observations(X, y, weights, by)
-    return Observations(X, y, weights)
+        return counted(result_of(model).layout.observations(X, y, weights, by))[0]
+    return counted(Observations(as_pandas(X), y, weights))[0]
 
 
 def scores(
@@ -193,14 +207,13 @@ def scores(
 ) -> Axes:
     """Each row's score, on the line of its true level, with the thresholds. Areas show weights."""
     shades = shades_for(model.levels_)
-    X, y, sample_weight = _observations(model, X, y, sample_weight)
+    X, y, weight = _observations(model, X, y, sample_weight)
     z = model.predict_latent(X)
     level = encode(read_labels(y, len(z)), model.levels_).level
     labels = [literal(label, 24) for label in model.levels_]
     lines = max(label.count("\n") for label in labels)
     ax = ax or panels(width=7.5, height=1.4 + (0.35 + 0.12 * lines) * len(shades))
     jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(z))
-    weight = frequency_weights(sample_weight, len(z))
     area = 8 if weight is None or not np.ptp(weight) else 120 * weight / weight.max()
     ax.scatter(z, level + jitter, s=area, c=shades[level], alpha=0.6, linewidths=0)
     shared = not getattr(model, "nominal", None)  # or else each row has thresholds of its own
@@ -230,7 +243,7 @@ def calibration(
         by: The column of X that makes the groups. One with more than 12 numbers is cut into fifths,
             and by default so is the predicted mean rank.
     """
-    X, y, sample_weight = _observations(model, X, y, sample_weight, by)
+    X, y, weight = _observations(model, X, y, sample_weight, by)
     if not hasattr(model, "predict_proba"):
         raise ValueError(
             f"{type(model).__name__} gives no probabilities here, so there are no fitted shares to "
@@ -240,12 +253,13 @@ def calibration(
     fitted = np.zeros((len(by_class), len(levels)))
     fitted[:, ranks_of(model.classes_, levels)] = by_class
     level = encode(read_labels(y, len(fitted)), levels).level
-    weight = frequency_weights(sample_weight, len(fitted))
-    weight = np.ones(len(fitted)) if weight is None else weight
+    are_counts = are_whole(weight) and not getattr(model, "sampling_weights", None)
+    weight = weighted.as_counts(weight, len(fitted))
     names, starts = list(levels), np.arange(fitted.shape[1])
-    groups = _groups(X, by, fitted @ starts)
+    groups = _groups(X, by, fitted @ starts, weight)
     if len(names) > _MOST_CURVES:
-        starts = np.unique([0, *np.quantile(level, np.arange(1, _BINS) / _BINS).astype(int)])
+        fifths = weighted.quantiles(level, np.arange(1, _BINS) / _BINS, weight)
+        starts = np.unique([0, *fifths.astype(int)])
         names = [f"{names[a]} to {names[b - 1]}" for a, b in zip(starts, [*starts[1:], len(names)])]
     fitted, level = (
         np.add.reduceat(fitted, starts, axis=1),
@@ -256,7 +270,7 @@ def calibration(
     each = pd.DataFrame(np.nan_to_num(fitted) * weight[:, None]).assign(n=weight, squares=weight**2)
     sums = each.groupby(groups, observed=True).sum().query("n > 0")
     n = sums["n"].to_numpy()
-    effective = n**2 / sums["squares"].to_numpy() if getattr(model, "sampling_weights", None) else n
+    effective = n if are_counts else n**2 / sums["squares"].to_numpy()
 
     grouped = "fifths of the predicted mean rank" if by is None else by
     clusters, keys = Clusters(grouped, sums.index, len(names), ax), []
@@ -272,12 +286,14 @@ def calibration(
     return clusters.ax
 
 
-def _groups(X: Any, by: Any, default: Array) -> pd.Categorical:
+def _groups(X: Any, by: Any, default: Array, counts: Array) -> pd.Categorical:
     column = pd.Series(default)
     if by is not None:
         column = take(pd.DataFrame(X) if isinstance(X, np.ndarray) else X, [by])[by]
     if by is None or (column.nunique() > _MOST_GROUPS and column.dtype.kind in "fiu"):
-        edges = np.unique(column.quantile(np.linspace(0, 1, _BINS + 1)))
+        known = column.notna().to_numpy()
+        shares = np.linspace(0, 1, _BINS + 1)
+        edges = np.unique(weighted.quantiles(column[known], shares, counts[known]))
         edges = edges if len(edges) > 1 else edges[0] + np.array([0, 1])
         shown = ([rounded(edge + (by is None), n) for edge in edges] for n in range(3, 13))
         ends = max(
