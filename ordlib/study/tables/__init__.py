@@ -10,7 +10,16 @@ from typing import Any
 import pandas as pd
 
 from ordlib.exceptions import OrdlibWarning
-from ordlib.study.tables import cells, formats, labelled, layout, quick, text
+from ordlib.study.tables import (
+    decoding,
+    delimited,
+    formats,
+    grid,
+    labelled,
+    numerals,
+    quick,
+    workbooks,
+)
 from ordlib.study.tables.formats import MAX_BYTES
 from ordlib.study.tables.header import SAMPLE
 
@@ -52,14 +61,14 @@ def read_table(
     else:
         delimiter = whole = None
         if raw.startswith(formats.ZIP):
-            rows = formats.workbook_rows(raw, sheet, notes)
+            rows = workbooks.workbook_rows(raw, sheet, notes)
         else:
-            content, delimiter = text.delimited(text.content(raw, encoding, notes))
+            content, delimiter = delimited.delimited(decoding.content(raw, encoding, notes))
             can_hurry = decimal != "," and max(lines or [1]) < SAMPLE
             hurried = quick.split(content, delimiter) if can_hurry else None
-            rows, whole = hurried or (text.rows(content, delimiter, notes), None)
-        table = layout.find_table(rows, whole, lines, answers, notes)
-        table = cells.typed(table, answers, decimal, delimiter == ",", notes)
+            rows, whole = hurried or (delimited.rows(content, delimiter, notes), None)
+        table = grid.find_table(rows, whole, lines, answers, notes)
+        table = numerals.typed(table, answers, decimal, delimiter == ",", notes)
     for note in notes:
         warnings.warn(note, OrdlibWarning, stacklevel=2)
     return table.reset_index(drop=True)

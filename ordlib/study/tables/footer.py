@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ordlib._common import listing
-from ordlib.study.tables import cells
+from ordlib.study.tables import cells, numerals
 
 _SUMMARIES = 10  # closing rows that may hold statistics
 _TOTAL = re.compile(r"(?i)((grand|sub)[ -]?)?(totals?|sums?|means?)\W*(\(.*\)|n ?=.*)?")
@@ -60,7 +60,7 @@ def _is_summary(row: pd.Series, table: pd.DataFrame) -> bool:
     has_gap = above.drop(columns=row.index).notna().all().any()
     terms = 0
     for j in row.index[row.map(cells.is_number)]:
-        *values, value = cells.numbers(table[j]) or [np.nan]
+        *values, value = numerals.numbers(table[j]) or [np.nan]
         decimals = len(f"{value:.10g}".partition(".")[2])
         statistics = ["sum", "mean", "std"] if has_gap and decimals else ["sum"]
         statistics = list({"sum", named.lastgroup or "sum"}) if named else statistics

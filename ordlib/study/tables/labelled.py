@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 from pandas.io.stata import StataReader
 
-from ordlib.study.tables import cells, columns, text
+from ordlib.study.tables import cells, decoding, stored_columns
 from ordlib.study.tables.formats import check_size, reading
 
 _STATA_MISSING = 2_147_483_621  # labels from this code up belong to ".", ".a" and so on
@@ -64,7 +64,7 @@ def _spss(raw: bytes, encoding: str | None, notes: list[str]) -> Labelled:
     if asked == _BYTES:
         return _decoded(table, labels, bool(_UNICODE_SPSS.search(raw)), encoding, notes)
     if not (taken := about.file_encoding or "utf-8").lower().startswith("utf"):
-        text.note_encoding("\n".join(_accented(table, labels)), taken, notes)
+        decoding.note_encoding("\n".join(_accented(table, labels)), taken, notes)
     return table, labels
 
 
@@ -86,7 +86,7 @@ def _decoded(
     stored = {item: item.encode(_BYTES) for item in _accented(table, labels)}
     new = {item: raw.decode(errors="replace") for item, raw in stored.items() if is_unicode}
     if old := {item: raw for item, raw in stored.items() if new.get(item, "").encode() != raw}:
-        _, taken = text.decoded(b"\n".join(old.values()), encoding, notes)
+        _, taken = decoding.decoded(b"\n".join(old.values()), encoding, notes)
         new |= {item: raw.decode(taken) for item, raw in old.items()}
     for name, column in table.items():
         if new and column.dtype.kind == "O":
@@ -135,7 +135,7 @@ def read(
     """The table without the missing answers, and with value labels as ordered categories."""
     table, labels = reader(raw, encoding, notes)
     for name, column in table.items():
-        table[name] = columns.cleaned(column, labels.get(name, {}), missing, notes)
+        table[name] = stored_columns.cleaned(column, labels.get(name, {}), missing, notes)
     return _widened(table) if reader is _stata else table
 
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ordlib.study.tables.cells import is_number
+from ordlib.study.tables.delimited import reader
 from ordlib.study.tables.header import SAMPLE
-from ordlib.study.tables.text import reader
 
 _DECIMAL = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))(e.*)?")  # no point of thousands looks so
 _PROOFS = 10  # so many distinct decimals settle the mark, whatever missing= takes away
