@@ -10,19 +10,10 @@ from ordlib.losses.custom import as_link
 
 # The private fitted attributes that are stored as they always were.
 _KEPT = {"_as_fitted_", "_aliased_", "_counts_", "_fitted_levels_", "_root_", "_factor_"}
-_UTF16_SAMPLE = 400  # bytes
 _UNKNOWN_FLAT = (
     "Some coefficients are not identified, and this stored model does not record how. Refit it, to "
     "get answers for whatever is identified."
 )
-
-
-def unmarked_utf16(raw: bytes) -> list[str]:
-    """UTF-16 in the byte order that the NULs of its ASCII characters show, if there are enough."""
-    start = raw[:_UTF16_SAMPLE]
-    if start.count(0) <= len(start) / 4:
-        return []
-    return ["utf-16-le" if start[1::2].count(0) > start[::2].count(0) else "utf-16-be"]
 
 
 def upgraded_summary(state: dict[str, Any]) -> dict[str, Any]:

@@ -27,7 +27,7 @@ def coefficients(table):
 
 
 @pytest.mark.filterwarnings("ignore::ordlib.MissingDataWarning")
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize(("sep", "decimal"), [",.", ",,", ";,", ";.", "\t.", "\t,"])
 @pytest.mark.parametrize("missing", ["", "n/a", "-"])
 def test_every_way_of_saving_gives_the_same_fit(read, encoding, sep, decimal, missing):

@@ -4,43 +4,50 @@ import re
 
 from bs4 import UnicodeDammit
 
-from ordlib import _legacy
-
 _SAMPLE = 100_000  # characters that stand for the whole text
+_ENCODINGS = ["utf-8", "windows-1252"]
 _FOREIGN = {
     "JSON": rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*\[\s*\[[^\]]*\]\s*,\s*\[',
     "HTML or XML": rb"(?i)\s*(<(!doctype|!--|\?xml|html|head|meta|style|table|div)|mime-version:)",
     "an old xls workbook, or one with a password": rb"\xd0\xcf\x11\xe0",
+    "Weka's ARFF": rb"(?i)\s*+(%[^\r\n]*+\s*+)*+@relation\s",
     "a PDF": rb"%PDF-",
     "an R data file": rb"(RD[AX]\d\n)?X\n\0",
     "an SPSS portable file (.por)": rb"(?s).{456,470}SPSSPORT",
     "a tar archive": rb"(?s).{257}ustar[\0 ]",
 }
-# Latin-1 takes any bytes, so UnicodeDammit never goes on to ask whichever detector is installed.
-_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 _PADDING = "\0\x1a"  # NUL and Ctrl-Z, with which old programs end a file
 _WORD = re.compile(r"[\w\x80-\U0010ffff]{1,30}")  # a wrong code page turns letters into signs
-_CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
-_MOST_CONTROLS = 0.02  # as a share of text. Random bytes have four times as many
 
 
 def decoded(raw: bytes, encoding: str | None, notes: list[str]) -> tuple[str, str]:
     """The text, and the encoding that was taken."""
     if encoding is not None:
-        try:
-            return raw.decode(encoding), encoding
-        except (LookupError, TypeError):
-            raise ValueError(f"Unknown encoding {encoding!r}. Give one such as 'cp1250'.") from None
-        except UnicodeError:
-            raise ValueError(
-                f"The file is not text in {encoding}. Save it as xlsx or as 'CSV UTF-8', or give "
-                "its encoding=."
-            ) from None
-    unmarked = _legacy.unmarked_utf16(raw.rstrip(_PADDING.encode()))
-    found = UnicodeDammit(raw, user_encodings=unmarked + _ENCODINGS)
-    text, taken = found.unicode_markup or "", str(found.original_encoding)
+        return _decoded_as_told(raw, encoding), encoding
+    found = UnicodeDammit(raw, user_encodings=_ENCODINGS)
+    text = found.unicode_markup or ""
+    taken = str(found.original_encoding)
+    # If these all fail, UnicodeDammit asks whichever detector is installed, or replaces bytes.
+    is_trusted = taken in [found.detector.sniffed_encoding, *_ENCODINGS]
+    if text and (found.contains_replacement_characters or not is_trusted):
+        raise ValueError(
+            "The file is neither UTF-8 nor Windows-1252. If it is text, give its encoding=, such "
+            "as 'cp1250' or 'utf-16-le'. If not, save it as xlsx or CSV."
+        )
     note_encoding(text, taken, notes)
     return text, taken
+
+
+def _decoded_as_told(raw: bytes, encoding: str) -> str:
+    try:
+        return raw.decode(encoding)
+    except (LookupError, TypeError):
+        raise ValueError(f"Unknown encoding {encoding!r}. Give one such as 'cp1250'.") from None
+    except UnicodeError:
+        raise ValueError(
+            f"The file is not text in {encoding}. Save it as xlsx or as 'CSV UTF-8', or give "
+            "its encoding=."
+        ) from None
 
 
 def note_encoding(text: str, taken: str, notes: list[str]) -> None:
@@ -59,15 +66,14 @@ def note_encoding(text: str, taken: str, notes: list[str]) -> None:
 def content(raw: bytes, encoding: str | None, notes: list[str]) -> str:
     """The text of a file, or an error that names what else it is."""
     _refuse_foreign(raw)
-    text, taken = decoded(raw, encoding, notes)
+    text, _ = decoded(raw, encoding, notes)
     text = text.rstrip(_PADDING).replace("\ufeff", "")
-    start = text[:_SAMPLE]
-    _refuse_foreign(start.encode())
+    _refuse_foreign(text[:_SAMPLE].encode())
     if "\0" in text:
-        raise ValueError("The file has NUL bytes: it is binary or damaged. Save it as xlsx or CSV.")
-    guessed = encoding is None and not taken.startswith("utf")
-    if guessed and len(_CONTROL.findall(start)) > _MOST_CONTROLS * len(start):
-        raise ValueError("The file looks binary. Save it as xlsx or CSV, or give its encoding=.")
+        raise ValueError(
+            "The file has NUL bytes. If it is UTF-16, pass encoding='utf-16-le' or 'utf-16-be'. "
+            "If not, it is binary or damaged: save it as xlsx or CSV."
+        )
     return text
 
 
