@@ -8,7 +8,6 @@ import subprocess
 import sys
 import zipfile
 
-import openpyxl
 import pandas as pd
 import pyreadstat
 import pytest
@@ -16,6 +15,7 @@ import pytest
 from ordlib import OrdlibWarning, fit_formula, read_table
 from ordlib.study.tables import formats
 from tests.helpers import REFERENCE
+from tests.tables.saving import workbook
 
 STATA = REFERENCE / "faults" / "stata_file.dta"
 CSV = b"a;b\n1,5;x\n2;y\n"
@@ -28,17 +28,6 @@ def zipped(content, names=("t.csv",)):
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for name in names:
             archive.writestr(name, content)
-    return file.getvalue()
-
-
-def workbook(**sheets):
-    book, file = openpyxl.Workbook(), io.BytesIO()
-    for name, rows in sheets.items():
-        page = book.create_sheet(name)
-        page.sheet_state = "hidden" if name == "hidden" else "visible"
-        for row in rows:
-            page.append(row)
-    book.save(file)
     return file.getvalue()
 
 
@@ -65,11 +54,6 @@ def test_a_hidden_sheet_is_read_only_by_name(read):
     assert list(read(book, sheet="hidden")) == ["x", "y"]
     with pytest.raises(ValueError, match="no sheet 0"):
         read(book, sheet=0)
-
-
-def test_formulas_without_a_stored_value_are_named(read):
-    with pytest.warns(OrdlibWarning, match="'B2', 'B3' have no stored value"):
-        read(workbook(data=[["a", "b"], [1, "=A2*2"], [2, "=A3*2"]]))
 
 
 @PACKERS
@@ -99,14 +83,6 @@ def test_stata_agrees_with_r():
     assert model.coef_ == pytest.approx([1.279038, 0.902865], abs=1e-5)
     with pytest.raises(ValueError, match="Leave out header="):
         read_table(STATA, header=1)
-
-
-def test_labels_become_ordered_unless_they_are_few(labelled):
-    with pytest.warns(OrdlibWarning, match="'age' keeps its codes.*99.*Refused.*missing="):
-        table = read_table(labelled(plan=PLAN, age={99: "Refused"}))
-    assert table["plan"].dtype == pd.CategoricalDtype(list(PLAN.values()), ordered=True)
-    assert table["plan"].tolist() == ["maybe", "no", "Don't know", "yes"]
-    assert table["age"].tolist() == [30, 99, 41, 52]
 
 
 @pytest.mark.parametrize("missing", [[9, 99], ["don't know", "Refused"], ["9", "99"]])

@@ -1,15 +1,14 @@
 """The header and the footer are told from the data."""
 
-import csv
-import io
+import re
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 
 from ordlib import OrdlibWarning, fit_formula, read_table
 from tests.helpers import REFERENCE, ROOT
+from tests.tables.saving import rows_of, saved
 
 OFTEN = ["Never", "Sometimes", "Often", "Always"]
 FORMS = pytest.mark.parametrize("form", ["csv", "utf-16 tsv", "xlsx"])
@@ -19,24 +18,8 @@ SUMS, MEANS = f"{X.sum():.2f},{Y.sum():.2f}", f"{X.mean():.2f},{Y.mean():.2f}"
 SPREADS = f"{X.std(ddof=1):.3f},{Y.std(ddof=1):.3f}"
 
 
-def rows_of(text):
-    return list(csv.reader(io.StringIO(text)))
-
-
 def sample(name):
     return rows_of((REFERENCE / "faults" / name).read_text("utf-8"))
-
-
-def saved(rows, form):
-    if form == "xlsx":
-        book, file = openpyxl.Workbook(), io.BytesIO()
-        for row in rows:
-            book.active.append([int(cell) if cell.isdigit() else cell or None for cell in row])
-        book.save(file)
-        return file.getvalue()
-    file = io.StringIO()
-    csv.writer(file, delimiter="," if form == "csv" else "\t").writerows(rows)
-    return file.getvalue().encode("utf-8" if form == "csv" else "utf-16")
 
 
 @FORMS
@@ -80,6 +63,11 @@ def test_a_grid_question_is_joined_to_its_items(read, form, title, items):
         ("name,outcome\nAnn,Response\nBob,Progression", {}, ["name", "outcome"], 2),
         ("a,b\nskip,skip\n1,2\n3,4", {"missing": "skip"}, ["a", "b"], 3),
         ("By,Ann\n\na,b,c\n1,2,3", {}, ["a", "b", "c"], 1),
+        ("By,Ann\na,b,c\n1,2,3\n4,5,6", {}, ["a", "b", "c"], 2),
+        ("By,Ann\na,b,c\nx,y,3\nu,v,6", {}, ["a", "b", "c"], 2),
+        ("Study,Pain\nBy,Ann\n\na,b\n1,2\n4,5", {}, ["a", "b"], 2),
+        ("V1,Q1,Q2\nResponseID,Age?,Kids?\nR1,30,1\nR2,40,2", {}, ["V1", "Q1", "Q2"], 2),
+        ("name,town\nAnn,Rome\n\nBob,Rome\nCy,Oslo", {}, ["name", "town"], 3),
         ("1,2\n3,4", {"header": 1}, ["1", "2"], 1),
         ("x,y\n\na,b\nu,v", {"header": 3}, ["a", "b"], 1),
         ("id,A,\n,x,y\n1,2,3", {"header": (1, 2)}, ["id", "A - x", "A - y"], 1),
@@ -93,18 +81,15 @@ def test_headers_beyond_doubt(read, content, options, names, rows):
 @pytest.mark.parametrize(
     ("content", "names"),
     [
-        ("V1,Q1,Q2\nResponseID,Age?,Kids?\nR1,30,1\nR2,40,2", ["V1", "Q1", "Q2"]),
         ("id,mass,size\n,kg,cm\n1,70,180\n2,60,170", ["id", "mass", "size"]),
         ("id,Rate,\n,food,price\n1,good,bad\n2,bad,bad", ["id", "Rate - food", "Rate - price"]),
         ("A,,B,\nx,y,x,y\n1,2,3,4\n5,6,7,8", ["A - x", "A - y", "B - x", "B - y"]),
         ("A,A,B\nx,y,x\n1,2,3\n5,6,7", ["A - x", "A - y", "B - x"]),
-        ("By,Ann\na,b,c\n1,2,3\n4,5,6", ["a", "b", "c"]),
-        ("Study,Pain\nBy,Ann\n\na,b\n1,2\n4,5", ["a", "b"]),
-        ("f,good\nm,good\nf,bad", ["f", "good"]),
+        ("Q1,Q2\nAge?,Kids?\n30,1\n40,2", ["Q1", "Q2"]),
     ],
 )
-def test_a_guessed_header_is_reported(read, content, names):
-    with pytest.warns(OrdlibWarning, match="header="):
+def test_a_second_row_of_the_header_is_reported(read, content, names):
+    with pytest.warns(OrdlibWarning, match="were joined|describes the columns"):
         table = read(content)
     assert (list(table), len(table)) == (names, 2)
 
@@ -125,15 +110,17 @@ def test_repeated_names_are_made_distinct(read):
         f",{MEANS}",
         f",{SUMS}\n,{MEANS}",
         f"Gesamt,{SUMS}",
-        "Total (n=200),1,2",
-        "Total,1,2" + "\nA note,," * 12,
+        f"Total (n=30),{SUMS}",
+        f"Total,{X.sum():.2f},{Y.mean():.2f}",
+        f"Total,{X.sum():.2f},100%",
+        f"Total,{SUMS}" + "\nA note,," * 12,
         f"Mean,{MEANS}\nSD,{SPREADS}",
         f"N,30,30\nAverage,{MEANS}\nStd. dev.,{SPREADS}\n\nSource: us",
         f"\nMedian,{np.median(X):.2f},{np.median(Y):.2f}\nMax,{X.max()},{Y.max()}",
     ],
 )
 def test_rows_of_statistics_are_left_out(read, footer):
-    with pytest.warns(OrdlibWarning, match="taken for a total"):
+    with pytest.warns(OrdlibWarning, match="holds a total or a footnote"):
         table = read(BODY + footer)
     pd.testing.assert_frame_equal(table, read(BODY))
 
@@ -141,6 +128,9 @@ def test_rows_of_statistics_are_left_out(read, footer):
 @pytest.mark.parametrize(
     "content",
     [
+        "a,b\n1,2\n2,3\n3,NA",
+        "brand,y\nTotal,2\nBP,3\nEsso,1\nAgip,4",
+        "id,firm,y\n1,BP,5\n2,Esso,3\n3,Total,4\n4,Agip,1",
         "state,x\nNY,19\nTX,30\nCA,39\nSD,1",
         "rating,x\nPoor,1\nGood,9\nAverage,2",
         "a,b\n1,1\n2,2\n3,3",
@@ -157,3 +147,94 @@ def test_data_that_resembles_a_total_stays(read, content):
 @pytest.mark.parametrize("path", sorted((ROOT / "data").glob("*.csv")), ids=lambda path: path.name)
 def test_clean_files_are_read_quietly(path):
     assert read_table(path).shape == pd.read_csv(path).shape
+
+
+ANSWERS = "f,good\nm,bad\nf,bad\nm,good\nf,good\n"
+
+
+@FORMS
+@pytest.mark.parametrize(
+    ("content", "header", "names", "rows"),
+    [
+        ("Survey,Spring\nsex,rating\n" + ANSWERS, 2, ["sex", "rating"], 5),
+        ("Survey,Spring\nage,rating\n30,1\n40,2", 2, ["age", "rating"], 2),
+        ("Survey,Spring\nname,rating\nAnn,1\nBob,2", 2, ["name", "rating"], 2),
+        ("By,Ann\n\na,b\nx,y\nu,v", 3, ["a", "b"], 2),
+        ("name,age,pay\nAnn,unknown,refused\nBob,30,1\nCy,40,1", 1, ["name", "age", "pay"], 3),
+        ("name,,age\nAnn,x,unknown\nBob,y,3\nCy,z,3", 1, ["name", "column 2", "age"], 3),
+        ("mass,size\nkg,cm\n70,180\n60,170", [1, 2], ["mass - kg", "size - cm"], 2),
+        ("a,b,\n,x,y\n,u,v\nk,w,z", 1, ["a", "b", "column 3"], 3),
+        ("f,good\nm,good\nf,bad", 1, ["f", "good"], 2),
+        ("1,NA\n2,3\n4,5", 1, ["1", "NA"], 2),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Column .* is mostly numbers")
+def test_a_header_in_doubt_must_be_declared(read, form, content, header, names, rows):
+    file = saved(rows_of(content), form)
+    with pytest.raises(ValueError, match=re.escape(f"header={header}")):
+        read(file)
+    table = read(file, header=header)
+    assert (list(table), len(table)) == (names, rows)
+
+
+def test_either_of_two_tables_can_be_read(read):
+    content = "a,b\n1,2\n3,4\n\nc,d\n5,6\n7,8"
+    with pytest.raises(ValueError, match="header=1 or header=5.*footer="):
+        read(content)
+    assert read(content, header=1, footer=3).to_dict("list") == {"a": [1, 3], "b": [2, 4]}
+    assert read(content, header=5).to_dict("list") == {"c": [5, 7], "d": [6, 8]}
+
+
+@FORMS
+@pytest.mark.parametrize(
+    ("content", "footer"),
+    [
+        ("firm,y\nAgip,5\nBP,1\nEsso,3\nTotal,4", 1),
+        ("firm,y\nAgip,5\nBP,1\nEsso,3\nTotal,3", 1),
+        ("firm,y\nAgip,good\nBP,good\nTotal,bad", 1),
+        ("name,y\nAnn,5\nBob,1\nMax,5", 1),
+        ("rating,n\nPoor,1\nGood,3\nAverage,2", 1),
+        ("id,y\na,1\nb,2\nc,6\nMean,5\nSD,1", 2),
+        ("id,y\na,2\nb,3\n,5", 1),
+        ("name,y\nAnn,5\nBob,1\n\nCy,", 1),
+    ],
+)
+def test_last_rows_in_doubt_must_be_declared(read, form, content, footer):
+    file = saved(rows_of(content), form)
+    with pytest.raises(ValueError, match=f"footer={footer} to leave out.*footer=0"):
+        read(file)
+    n_rows = len(content.split()) - 1
+    assert len(read(file, footer=0)) == n_rows
+    assert len(read(file, footer=footer)) == n_rows - footer
+
+
+@FORMS
+@pytest.mark.parametrize(
+    "content",
+    [
+        "a,2\nb,4\nSubtotal,6\nc,1\nd,3\nSubtotal,4\nGrand total,10",
+        "a,2\nb,4\nNorth total,6\nc,1\nd,3\nSouth total,4",
+        "a,2\nb,4\nTotal,6\nc,1\nd,3\nTotal,4\n\nSource: us",
+        "Total,10\na,2\nb,4\nc,1\nd,3",
+        "a,2\nb,4\nc,1\nd,3\nSource: us,",
+        "a,2\nb,4\nc,1\nd,3\nSource: Smith, 2020",
+        "a,2\nb,4\nc,1\nd,3\n\nAnswers were given by phone",
+    ],
+)
+def test_totals_that_add_up_and_footnotes_are_left_out(read, form, content):
+    with pytest.warns(OrdlibWarning, match="was left out"):
+        table = read(saved(rows_of(f"part,n\n{content}"), form))
+    assert table.to_dict("list") == {"part": list("abcd"), "n": [2, 4, 1, 3]}
+
+
+@pytest.mark.parametrize("content", ["Total,6\nx,2\ny,4", "w,1\nSubtotal,9\nx,2"])
+def test_an_inner_total_in_doubt_is_refused(read, content):
+    with pytest.raises(ValueError, match="may be a total, or data.*footer=0"):
+        read(f"a,b\n{content}")
+    assert len(read(f"a,b\n{content}", footer=0)) == 3
+
+
+def test_a_total_adds_up_with_points_for_thousands(read):
+    with pytest.warns(OrdlibWarning, match="holds a total"):
+        table = read("a;n;x\nu;1.200;0,5\nv;950;1\nTotal;2.150;")
+    assert table["n"].tolist() == [1200, 950]

@@ -1,7 +1,8 @@
 """What is saved comes back, and pandas' splitting changes nothing but the time."""
 
+import doctest
 import warnings
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from ordlib import OrdlibWarning
+from ordlib import OrdlibWarning, read_table
 from ordlib.study.tables import quick
+from ordlib.study.tables.options import Options
 
+DEFAULTS = Options(None, None, [], [], [], None, None, None, False, None, None)
 RNG = np.random.default_rng(0)
 LONG = pd.DataFrame(
     {
@@ -54,6 +57,12 @@ ODD_CELLS += [
 ODD_LINES = ["", ",,,,", "NA,NA,NA,NA,NA", "1,2", "id,x,y,k,town", "Total,1,2,3,", "44850,,,,"]
 ODD_LINES += [",".join(["1"] * j + [c] + ["1"] * (4 - j)) for c in ODD_CELLS for j in (1, 3, 4)]
 ODD_LINES += ['1,1,1,1,"great\n2,2,2,2,5"']
+QUICK = settings(
+    max_examples=60,
+    derandomize=True,
+    deadline=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
 COLUMNS = [
     st.integers(-(10**12), 10**12),
     st.floats(-1e9, 1e9).map(lambda x: x + 1 / 3),
@@ -74,14 +83,14 @@ def outcome(read, text):
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_a_clean_file_takes_the_quick_route(ending):
-    _, body = quick.split(LONG.replace("\n", ending), ",")
+    _, body = quick.split(LONG.replace("\n", ending), ",", DEFAULTS)
     assert [kind.kind for kind in body.dtypes] == list("iffiO")
 
 
 @pytest.mark.parametrize("line", ODD_LINES)
 def test_both_routes_agree(read, monkeypatch, line):
     hurried = outcome(read, f"{LONG}{line}\n")
-    monkeypatch.setattr(quick, "split", lambda text, delimiter: None)
+    monkeypatch.setattr(quick, "split", lambda text, separator, options: None)
     assert hurried == outcome(read, f"{LONG}{line}\n")
 
 
@@ -90,12 +99,7 @@ def test_an_endless_cell_is_refused(read):
         read(LONG.replace("\n", "\n" + "x" * 200_000, 1))
 
 
-@settings(
-    max_examples=60,
-    derandomize=True,
-    deadline=None,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
-)
+@QUICK
 @given(
     columns=st.lists(
         st.one_of([st.lists(cell, min_size=4, max_size=4) for cell in COLUMNS]),
@@ -115,3 +119,32 @@ def test_round_trip(read, columns, copies, sep, decimal, encoding):
     with pytest.warns(OrdlibWarning, match="1252") if guessed else nullcontext():
         found = read(text.encode(encoding), decimal=decimal)
     pd.testing.assert_frame_equal(found, table, check_exact=True)
+
+
+@QUICK
+@given(
+    codes=st.lists(st.from_regex(r"0{0,2}[0-3]", fullmatch=True), min_size=2, max_size=6),
+    lead=st.sampled_from([0, 250]),
+)
+def test_codes_that_differ_never_become_one(read, codes, lead):
+    codes = ["1"] * lead + codes
+    table = read("code,word\n" + "".join(f"{code},x\n" for code in codes))
+    assert table["code"].nunique() == len(set(codes))
+
+
+@QUICK
+@given(
+    counts=st.lists(st.integers(1, 9), min_size=2, max_size=6),
+    error=st.integers(-3, 3),
+    label=st.sampled_from(["Total", "Sum", "All"]),
+)
+def test_a_last_row_is_left_out_only_if_it_adds_up(read, counts, error, label):
+    rows = "".join(f"part {i},{count}\n" for i, count in enumerate(counts))
+    with warnings.catch_warnings(action="ignore"), suppress(ValueError):
+        table = read(f"part,n\n{rows}{label},{sum(counts) + error}")
+        assert len(table) == len(counts) + (error != 0)
+
+
+def test_the_example_in_the_docstring_runs():
+    (example,) = doctest.DocTestFinder(recurse=False).find(read_table)
+    assert doctest.DocTestRunner().run(example) == (0, len(example.examples))

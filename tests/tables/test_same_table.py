@@ -122,18 +122,10 @@ def with_text_codes(file, labels):
 
 
 def test_digits_stored_as_text_are_ordered_as_numbers(tmp_path):
-    labels = {str(code): f"step {code}" for code in range(-2, 12)}
+    labels = {str(code): f"step {code}" for code in range(-11, 12)}
     found = with_text_codes(tmp_path / "t", labels)
     assert found.dtype == pd.CategoricalDtype(list(labels.values()), ordered=True)
     assert values(found) == [*map(labels.get, sorted(labels)), None]
-
-
-def test_an_order_from_letters_is_said(tmp_path):
-    with pytest.warns(OrdlibWarning, match="order 'two', 'ten', 'Europe', 'America'.*classes="):
-        found = with_text_codes(
-            tmp_path / "t", {"NA": "America", "EU": "Europe", "10": "ten", "2": "two"}
-        )
-    assert values(found) == ["ten", "two", "Europe", "America", None]
 
 
 def in_code_page(file, kind, word, encoding):
@@ -173,3 +165,54 @@ def test_a_format_that_stores_unicode_is_not_garbled(tmp_path, kind, encoding):
     WRITERS[kind](table, tmp_path / f"t.{kind}")
     found = read_table(tmp_path / f"t.{kind}", encoding=encoding)
     assert found.to_dict("list") == table.to_dict("list")
+
+
+def test_letters_give_no_order(tmp_path):
+    labels = {"NA": "America", "EU": "Europe", "10": "ten", "2": "two"}
+    found = with_text_codes(tmp_path / "t", labels)
+    assert not found.cat.ordered
+    assert values(found) == ["ten", "two", "Europe", "America", None]
+
+
+@pytest.mark.parametrize("copies", [1, 80])
+@pytest.mark.parametrize("kind", WRITERS)
+def test_na_among_codes_must_be_declared(tmp_path, kind, copies):
+    table = pd.DataFrame({"market": ["EU", "NA", "LATAM"] * copies, "y": [1, 2, 3] * copies})
+    file = tmp_path / f"t.{kind}"
+    WRITERS[kind](table, file)
+    with pytest.raises(ValueError, match="text='market'.*missing='NA'"):
+        read_table(file)
+    assert values(read_table(file, text="market")["market"]) == ["EU", "NA", "LATAM"] * copies
+    assert values(read_table(file, missing="NA")["market"]) == ["EU", None, "LATAM"] * copies
+
+
+def test_na_among_categories_or_labels_must_be_declared(tmp_path):
+    markets = ["EU", "NA", "LATAM"]
+    pd.DataFrame({"m": pd.Categorical(markets)}).to_parquet(tmp_path / "a")
+    WRITERS["spss"](pd.DataFrame({"m": [0, 1, 2]}), tmp_path / "b", {"m": dict(enumerate(markets))})
+    for name in "ab":
+        with pytest.raises(ValueError, match="text='m'"):
+            read_table(tmp_path / name)
+        assert values(read_table(tmp_path / name, text="m")["m"]) == markets
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_columns_can_be_declared_in_every_format(tmp_path, kind):
+    file = tmp_path / f"t.{kind}"
+    WRITERS[kind](pd.DataFrame({"a": [10, 20], "b": ["07", "7"], "c": ["x", "1"]}), file)
+    assert values(read_table(file)["b"]) == ["07", "7"]
+    table = read_table(file, text="a", numbers="b")
+    assert (values(table["a"]), values(table["b"])) == (["10", "20"], [7, 7])
+    with pytest.raises(ValueError, match="numbers= names 'c', but it has 'x'"):
+        read_table(file, numbers="c")
+    with pytest.raises(ValueError, match="text= names 'd', but the columns are 'a', 'b', 'c'"):
+        read_table(file, text="d")
+
+
+def test_parquet_gives_back_categories_of_numbers(read):
+    site = pd.Categorical([30, 10, None, 20])
+    assert read(pd.DataFrame({"site": site}).to_parquet())["site"].array.equals(site)
+    file = pd.DataFrame({"y": pd.Categorical([1, 3, 2], [3, 2, 1], ordered=True)}).to_parquet()
+    with pytest.raises(ValueError, match="ordered categories.*numbers='y'.*classes="):
+        read(file)
+    assert read(file, numbers="y")["y"].tolist() == [1, 3, 2]

@@ -52,7 +52,7 @@ def test_workbooks(tmp_path):
     pd.testing.assert_frame_equal(read_table(file), SURVEY, check_dtype=False)
     with pd.ExcelWriter(file, mode="a") as book:
         SURVEY[:5].to_excel(book, sheet_name="pilot", index=False)
-    with pytest.warns(OrdlibWarning, match="'answers' was read"):
+    with pytest.raises(ValueError, match="'answers', 'pilot'.*sheet="):
         read_table(file)
     assert len(read_table(file, sheet="pilot")) == 5
 
@@ -104,8 +104,8 @@ def test_cells(read, content, options, values):
         ("a;b\n1,234;5\n12;1", "'1,234' on line 2 is ambiguous.*decimal="),
         ("a\tb\n12\t5\n1.234\t1", "'1.234' on line 3 is ambiguous"),
         ("a,b,c\n1,2,3\n1,5,2,3\n4,5,6", "Line 3 has 4 cells"),
-        ('a,b\n3.125,"1,2"\n2.345,3', "'3.125' on line 2 is ambiguous"),
-        ('a,b\n"45,000","1,2"\n"9,500",3', "'45,000' on line 2 is ambiguous.*decimal="),
+        ('a,b\n3.125,"1,25"\n2.345,3', "'3.125' on line 2 is ambiguous"),
+        ('a,b\n"45,000",1\n"9,500",3', "'45,000' on line 2 is ambiguous.*decimal="),
         ('{"a": 1, "b": "x"}\n{"a": 2, "b": "y"}', "is JSON"),
         ('[\n  {\n    "a": 1\n  }\n]'.encode("utf-16"), "is JSON"),
         ('\ufeff<html lang="en"><table><tr><td>1', "is HTML"),
@@ -130,24 +130,13 @@ def test_refusals(read, content, cause):
     [
         ("a,b\n1,2\n2,2\n3,2\nten,2", r"'ten' \(line 5\)"),
         ("a,b\n1,2\n3,4\n\nSource: us", "footnote"),
-        ("a,b\nx,2\ny,4\nTotal,6\nSource: us,", "Line 4, 5 was taken"),
-        ('a\tb\n1\t"great\n2\tfine\n3\t5"\n4\tok', "line 2 joins 3 lines"),
-        ('a,b\n"great,1\nfine,2\n5",3\nok,4', "line 2 joins 3 lines"),
-        ('a,b\nx,"1,2"\ny,3', "list several answers"),
-        ("a,b\n50,1\n100-,2", "'100-' was read as negative"),
-        ("a,b\n(0.12),1\n(0.3),2", "read as negative"),
-        ("a,b,c\n1,2,3\n4,5\n6,7,8", "Line 3 has too few cells"),
+        ("a,b\nx,2\ny,4\nTotal,6\nSource: us,", "Line 4, 5 holds a total"),
         ("город,b\nМосква,1\nКазань,2".encode("cp1251"), "encoding="),
         ("a,b\nBiałystok,1\nx,2".encode("cp1250"), "encoding="),
         ("a,b\nKöln,1\n".encode() + "Málaga,2".encode("cp1252"), "encoding="),
-        ("a,b\nTotal,6\nx,2\ny,4", "Line 2 may be a total"),
-        ("By,Ann\n\na,b\nx,y\nu,v", "header="),
-        ("a b\n1 x\n2 y", "one column"),
-        ("a;b\n1,5;2.5\n2;3", "decimal points and others"),
-        ("a,b\nx,2\ny,4\nTotal,6", "Line 4 was taken for a total"),
     ],
 )
-def test_doubts_are_reported(read, content, cause):
+def test_what_happened_is_reported(read, content, cause):
     with pytest.warns(OrdlibWarning, match=cause) as caught:
         read(content)
     assert caught[0].filename.endswith("conftest.py")
@@ -157,7 +146,10 @@ def test_doubts_are_reported(read, content, cause):
     ("option", "value"),
     [("header", value) for value in (0, -1, 3, 9, [], [1, 1], "1", 1.0, True)]
     + [("missing", value) for value in (None, [["x"]], {"a": 1}, b"x", True)]
-    + [("decimal", ";"), ("encoding", "klingon"), ("encoding", 8)],
+    + [("decimal", ";"), ("encoding", "klingon"), ("encoding", 8)]
+    + [("footer", value) for value in (-1, 2, 1.0, True)]
+    + [("separator", value) for value in ("", ";;", '"', 1)]
+    + [("text", 1), ("numbers", None), ("quotes", "no"), ("pad", "yes")],
 )
 def test_bad_options(read, option, value):
     with pytest.raises(ValueError, match=option):
@@ -188,3 +180,88 @@ def test_spaces_go_only_after_a_closing_quote(read, rows):
 def test_a_long_cell_is_told_from_an_open_quote(read, cell, cause):
     with pytest.raises(ValueError, match=cause):
         read(f"a,b\n1,{cell.format('x' * 140_000)}\n2,y")
+
+
+@pytest.mark.parametrize(
+    ("content", "option", "values"),
+    [
+        ('a,b\n"1,2",x\n3,y', {"numbers": "a"}, [1.2, 3]),
+        ('a,b\n"1,2",x\n3,y', {"text": "a"}, ["1,2", "3"]),
+        ("a;b\n1,5;2.5\n2;3", {"numbers": "a"}, [1.5, 2]),
+        ("a,b\n5,x\n(2),y", {"numbers": "a"}, [5, -2]),
+        ("a,b\n5,x\n(2),y", {"text": "a"}, ["5", "(2)"]),
+        ("a,b\n50,x\n100-,y", {"text": "a"}, ["50", "100-"]),
+        ("a,b\n(0.12),x\n(0.3),y", {"numbers": "a"}, [-0.12, -0.3]),
+        ("a,b\n-1.5,x\n(0.3),y", {"text": "a"}, ["-1.5", "(0.3)"]),
+        ("b,c,a\n1,2,3\n4,5\n6,7,8", {"pad": True}, [3, NONE, 8]),
+        ("b,a\n1,2\n3,4\n5", {"pad": True}, [2, 4, NONE]),
+        ('b\ta\n1\t"so\n2\tok\n3\t5"', {"quotes": False}, ['"so', "ok", '5"']),
+        ('a,b\n"so,1\nok,2\n5",3', {"quotes": False}, ['"so', "ok", '5"']),
+        ('a,b\n"so,1\nok,2\n5",3', {"quotes": True}, ["so,1 ok,2 5"]),
+        ('a,b,c\n1,"x,y\n2,x,y"\n3,x,y', {"quotes": False}, [1, 2, 3]),
+        ('a,b\n"so" so,1\nok,2', {"quotes": False}, ['"so" so', "ok"]),
+        ("a b\n1 x\n2 y", {"separator": " "}, [1, 2]),
+        ("b c  a\nNew York  1\nSan Jose  2", {"separator": "  "}, [1, 2]),
+    ],
+)
+def test_a_refusal_shows_the_argument_that_settles_it(read, content, option, values):
+    ((name, value),) = option.items()
+    with pytest.raises(ValueError, match=f"{name}={value!r}"):
+        read(content)
+    assert read(content, **option)["a"].tolist() == values
+
+
+@pytest.mark.parametrize("content", ["net pay\n1 200\n2 300", "full name\nAnn Lee\nBob Ray"])
+def test_one_column_with_spaces_must_be_declared(read, content):
+    with pytest.raises(ValueError, match="separator=','"):
+        read(content)
+    assert read(content, separator=",").shape == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("content", "a"),
+    [
+        ("a   b\n 1   2\n10   3", [1, 10]),
+        ("a b\n1 2\n10 NA", [1, 10]),
+        ("a b\n1,5 2\n2,5 3", [1.5, 2.5]),
+        ("a         b\nNew York  2\nRome      3", ["New York", "Rome"]),
+        ('a b\n"New York"  2\n"Rome"      3', ["New York", "Rome"]),
+        ("Table 2, with all of the rows\n\n  a   b\n--- ---\n  1   x\n  2   y", [1, 2]),
+        ("a\nvery good\nnot bad\nvery good", ["very good", "not bad", "very good"]),
+        ("Our first survey\nof the year\nby the board\n\na,b\nx y z,1", ["x y z"]),
+    ],
+)
+def test_spaces_part_cells_only_where_that_is_plain(read, content, a):
+    assert read(content)["a"].tolist() == a
+
+
+@pytest.mark.parametrize("copies", [1, 300])
+@pytest.mark.parametrize(
+    ("cells", "options", "values"),
+    [
+        (["7", "8", "007", "07"], {}, ["7", "8", "007", "07"]),
+        (["7", "8", "09", "010"], {}, [7, 8, 9, 10]),
+        (["7", "1.5", "1.50", "07"], {}, [7, 1.5, 1.5, 7]),
+        (["1.1", "1.2", "1.10", "NA"], {"text": "a"}, ["1.1", "1.2", "1.10", "NA"]),
+        (["7", "8", "09", ""], {"text": "a"}, ["7", "8", "09", NONE]),
+        (["1300", "75", "(250)"], {}, [1300, 75, -250]),
+        (["TRUE", "FALSE", "NA"], {}, [True, False, NONE]),
+    ],
+)
+def test_codes_stay_apart(read, copies, cells, options, values):
+    content = "a,b\n" + "".join(f"{cell},x\n" for cell in cells[:1] * copies + cells)
+    found = read(content, **options)["a"].tolist()[copies:]
+    assert [np.nan if cell is pd.NA else cell for cell in found] == values
+
+
+@pytest.mark.parametrize("rows", [3, 300])
+def test_na_is_missing_among_codes_if_the_numbers_use_it_too(read, rows):
+    start = "state,x\n" + "".join(f"NY,{i / 7}\n" for i in range(rows)) + "NA,1.5\n"
+    assert read(start + "TX,NA").isna().sum().tolist() == [1, 1]
+    with pytest.raises(ValueError, match="'NA' may be a code"):
+        read(start + "TX,")
+
+
+def test_a_row_may_stop_before_a_last_column_of_words(read):
+    table = read("id,y,remark\n1,2,late\n2,3\n3,1")
+    assert table.fillna("").to_dict("list")["remark"] == ["late", "", ""]

@@ -8,11 +8,19 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
+from ordlib._common import listing
+from ordlib.study.tables.options import Answer, Options
+
+Cell = str | int | float  # Only a workbook, or pandas' parser, gives cells that are numbers.
+UNCALCULATED = "#UNCALCULATED"  # This stands for a formula whose value was never stored.
+
 _MISSING = {"", "na", "n/a", "n.a.", "n.a", "nan", "null", "missing", "<na>", "\\n", ".", "?"}
 _MISSING |= {"#n/a", "#na", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}
 # Spreadsheets keep adding errors, and translate them: #SPILL!, #WERT!, #¡VALOR!, #NV, Err:502.
 _ERROR = re.compile(r"#[¡¿]?[^\W\da-z][^\sa-z#!?]+[!?]|#(NV|\w/\w|GETTING_DATA)|Err:[57]\d\d")
-_DASHES = {"-", "--", "–", "—"}  # missing too, unless the column is a scale with pluses
+_DASHES = {"-", "--", "–", "—"}  # These are missing too, unless the column is a scale with pluses.
+_CAPITALS = re.compile(r"[A-Z]{2,}")
+_TRUTH_VALUES = {"true", "false"}
 _PLUSES = re.compile(r"\d?\++|\+/?-|±")
 _NUMBER = (
     r"[-+]?(?:(?:\d+|[1-9]\d{{,2}}(?:[{1} '’]\d{{3}})+)(?:[{0}]\d*)?|[{0}]\d+)(?:[eE][-+]?\d+)?"
@@ -37,10 +45,15 @@ def tidy(cell: str) -> str:
 
 def tidied(column: pd.Series) -> pd.Series:
     texts = distinct_texts(column)
-    joined = "|".join(["", *texts, ""])
-    if tidy(joined) == joined and " |" not in joined and "| " not in joined:  # all at once
+    if are_tidy(texts):
         return column
     return replaced(column, {cell: tidy(cell) for cell in texts})
+
+
+def are_tidy(texts: list[str]) -> bool:
+    """One test of the joined texts is much quicker than one of each."""
+    joined = "|".join(["", *texts, ""])
+    return tidy(joined) == joined and " |" not in joined and "| " not in joined
 
 
 def replaced(column: pd.Series, new: dict[str, Any]) -> pd.Series:
@@ -55,8 +68,17 @@ def is_number(cell: Any) -> bool:
     return bool(_ANY_NUMBER.fullmatch(UNIT.sub("", signed(str(cell)), count=1)))
 
 
-def is_blank(cell: Any) -> bool:
-    return _means_missing(str(cell)) or cell in _DASHES
+def is_blank(cell: Cell) -> bool:
+    return _means_missing(str(cell)) or cell in _DASHES or cell == UNCALCULATED
+
+
+def is_declared(cell: Cell, answers: list[Answer]) -> bool:
+    """Whether one cell is among the answers, whatever its spelling."""
+    return key(cell) in map(key, answers)
+
+
+def is_truth_value(cell: Cell) -> bool:
+    return str(cell).lower() in _TRUTH_VALUES
 
 
 def _means_missing(cell: str) -> bool:
@@ -100,13 +122,54 @@ def distinct_texts(column: pd.Series) -> list[str]:
     return [cell for cell in values if type(cell) is str]
 
 
-def without_missing(column: pd.Series) -> pd.Series:
-    texts = distinct_texts(column)
-    blanks = set(filter(_means_missing, texts))
-    if dashes := _DASHES.intersection(texts):
-        graded = any(map(_PLUSES.fullmatch, texts)) and not any(map(is_number, texts))
-        blanks |= set() if graded or {"+", "++"} & set(texts) else dashes
+def without_missing(column: pd.Series, texts: list[str], as_typed: bool) -> pd.Series:
+    """The column with gaps where its cells mean no answer. `texts` are its distinct cells."""
+    blanks = {""}.intersection(texts) if as_typed else _blanks(texts)
     return column.mask(column.isin(blanks)) if blanks else column
+
+
+def _blanks(texts: list[str]) -> set[str]:
+    blanks = set(filter(_means_missing, texts))
+    dashes = _DASHES.intersection(texts)
+    if dashes and not _is_scale_of_pluses(texts):
+        blanks |= dashes
+    return blanks
+
+
+def _is_scale_of_pluses(texts: list[str]) -> bool:
+    """Whether a dash is a grade here, as it is beside +, ++ or 1+."""
+    if "+" in texts or "++" in texts:
+        return True
+    return any(map(_PLUSES.fullmatch, texts)) and not any(map(is_number, texts))
+
+
+def may_mean_a_code(texts: list[str]) -> bool:
+    """Whether NA stands among codes in capitals, where it may be North America or Namibia."""
+    if "NA" not in texts:
+        return False
+    answers = [cell for cell in texts if not is_blank(cell) and not is_truth_value(cell)]
+    codes = list(filter(_CAPITALS.fullmatch, answers))
+    return bool(codes) and 2 * len(codes) >= len(answers)
+
+
+def refuse_na_among_codes(name: str, texts: list[str], options: Options) -> None:
+    if name in options.text or is_declared("NA", options.missing):
+        return
+    if may_mean_a_code(texts):
+        codes = [cell for cell in texts if _CAPITALS.fullmatch(cell) and cell != "NA"]
+        raise ValueError(
+            f"In column {name!r}, 'NA' may be a code like {listing(codes[:3])}, or a missing "
+            f"value. Pass text={name!r} if it is a code, or missing='NA' if it is missing."
+        )
+
+
+def has_numbers_and_na(column: pd.Series) -> bool:
+    """Whether a column of numbers or truth values spells its gaps NA, as R does."""
+    if "NA" not in distinct_texts(column):
+        return False
+    answers = [cell for cell in column.unique().tolist() if not is_blank(cell)]
+    numeric = [cell for cell in answers if is_number(cell) or is_truth_value(cell)]
+    return 2 * len(numeric) > len(answers)
 
 
 def signed(cell: str) -> str:

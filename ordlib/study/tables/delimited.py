@@ -3,50 +3,102 @@
 import csv
 import io
 import re
-from collections import Counter
-from typing import Any
+from collections.abc import Iterator
+
+from ordlib.study.tables import spaces
+from ordlib.study.tables.options import Options
 
 _SAMPLE = 100_000  # characters that stand for the whole text
-_QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'  # a cell in quotation marks, which doubles those within
+# A tie between these goes to the earlier one, which ordinary text holds less often.
+_MARKS = "\t;,|"
+_DECLARATION = re.compile(r'"?sep=(.)"?\s*?(?=[\r\n])')
+_COMMA_OUTSIDE_NUMBERS = re.compile(r"(?<!\d),|,(?!\d)")
 
 
-def delimited(text: str) -> tuple[str, str]:
-    """The text without any "sep=" line, and its delimiter."""
+def find_separator(text: str, options: Options) -> tuple[str, str]:
+    """The text without any "sep=" line, and the separator of its cells."""
+    declared = _DECLARATION.match(text)
+    if declared:
+        return text[declared.end() :], options.separator or declared[1]
+    if options.separator is not None:
+        return text, options.separator
+    sample = text[:_SAMPLE]
+    if len(text) > _SAMPLE and "\n" in sample:
+        sample = sample.rpartition("\n")[0]
+    split = {mark: list(reader(sample, mark, options.quotes)) for mark in _MARKS}
+    counts = {mark: len(spaces.regular(split[mark])) for mark in _MARKS}
+    best = max(_MARKS, key=counts.__getitem__)
+    splits_few = 2 * counts[best] <= sum(map(bool, split[best]))
+    only_decimal_commas = best == "," and not _COMMA_OUTSIDE_NUMBERS.search(sample)
+    if only_decimal_commas or (splits_few and not _has_a_table(split[best])):
+        return text, spaces.find_separator(sample, options.quotes) or best
+    return text, best
 
-    def regular_rows(delimiter: str) -> int:
-        widths = Counter(len(row) for row in reader(text[:_SAMPLE], delimiter) if len(row) > 1)
-        return max(widths.values(), default=0)
 
-    if declared := re.match(r'"?sep=(.)"?\s*?[\r\n]', text):
-        return text[declared.end() - 1 :], declared[1]
-    return text, max("\t;,|", key=regular_rows)  # a tie goes to the mark that text holds less often
+def _has_a_table(rows: list[list[str]]) -> bool:
+    """Whether two neighbouring rows have the usual width, as a table below long titles has."""
+    width = spaces.usual_width(rows)
+    lengths = [len(row) for row in rows if row]
+    return any(upper == lower == width for upper, lower in zip(lengths, lengths[1:]))
 
 
-def rows(text: str, delimiter: str, notes: list[str]) -> list[list[str]]:
+def rows(text: str, separator: str, quotes: bool | None) -> list[list[str]]:
     """The cells of each line."""
-    if '" ' in text:  # spaces after a closing quote are harmless, but a strict reader rejects them
-        edge = rf"{re.escape(delimiter)}\r\n"
-        text = re.sub(rf"((?<![^{edge}]) *+{_QUOTED})(?: +(?![^{edge}]))?", r"\1", text)
-    stream = reader(text, delimiter, strict=True)
+    if quotes is not False and '" ' in text:
+        text = _without_spaces_after_quotes(text, separator)
+    found: list[list[str]] = []
     try:
-        found = list(stream)
+        found.extend(reader(text, separator, quotes, strict=True))
     except csv.Error as error:
-        if "field limit" in str(error) and text.count('"') % 2 == 0:  # no quote is left open
+        line = len(found) + 1
+        no_quote_is_open = quotes is False or text.count('"') % 2 == 0
+        if "field limit" in str(error) and no_quote_is_open:
             raise ValueError(
-                f"A cell on line {stream.line_num} is past the limit of "
-                f"{csv.field_size_limit():,} characters. Shorten it, or use pandas."
+                f"A cell on line {line} is past the limit of {csv.field_size_limit():,} "
+                "characters. Shorten it, or use pandas."
             ) from None
-        raise ValueError(f"Mend the quotation marks by line {stream.line_num}: {error}.") from None
-    for number, row in enumerate(found if stream.line_num > len(found) else [], 1):
-        lines = [line for line in delimiter.join(row).split("\n") if line]
-        if len(lines) > 1 and {line.count(delimiter) + 1 for line in lines} == {len(row)} != {1}:
-            notes.append(
-                f"A quotation mark on line {number} joins {len(lines)} lines that look like rows "
-                "into one. If they are rows, remove it."
-            )
+        raise ValueError(
+            f"Mend the quotation marks on line {line} ({error}), or pass quotes=False if they "
+            "are ordinary characters."
+        ) from None
+    if quotes is None and '"' in text:
+        _refuse_joined_rows(found, separator)
     return found
 
 
-def reader(text: str, delimiter: str, strict: bool = False) -> Any:
-    stream = io.StringIO(text, newline=None)
-    return csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=strict)
+def _without_spaces_after_quotes(text: str, separator: str) -> str:
+    """Spaces after a closing quotation mark are harmless, but a strict reader rejects them."""
+    edge = rf"{re.escape(separator)}\r\n"
+    quoted_cell = rf"(?<![^{edge}]) *+{_QUOTED}"
+    last_spaces = rf" +(?![^{edge}])"
+    return re.sub(rf"({quoted_cell})(?:{last_spaces})?", r"\1", text)
+
+
+def _refuse_joined_rows(rows: list[list[str]], separator: str) -> None:
+    """Two stray quotation marks make one cell of all that lies between them."""
+    width = spaces.usual_width(rows)
+    for number, row in enumerate(rows, 1):
+        if "\n" not in "".join(row):
+            continue
+        typed = separator.join(cell if "\n" in cell else "x" for cell in row)
+        lengths = [line.count(separator) + 1 for line in typed.split("\n") if line]
+        if len(lengths) > 1 and all(length == width for length in lengths):
+            raise ValueError(
+                f"A quotation mark on line {number} joins {len(lengths)} lines that look like "
+                "rows. Pass quotes=False if they are rows, or quotes=True if they are one cell."
+            )
+
+
+def reader(
+    text: str, separator: str, quotes: bool | None = None, strict: bool = False
+) -> Iterator[list[str]]:
+    return csv.reader(
+        io.StringIO(text, newline=None),
+        delimiter=separator,
+        quoting=csv.QUOTE_NONE if quotes is False else csv.QUOTE_MINIMAL,
+        skipinitialspace=True,
+        strict=strict,
+    )
+
+
+_QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'  # a cell in quotation marks, which doubles those within

@@ -1,71 +1,161 @@
-"""Leave out the totals, statistics and footnotes below a table."""
+"""Leave out the rows that are not data: totals, statistics and footnotes."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from ordlib._common import listing
-from ordlib.study.tables import cells, numerals
+from ordlib.study.tables import cells, totals
+from ordlib.study.tables.options import Options
+from ordlib.study.tables.totals import Totals, Verdict
 
 _SUMMARIES = 10  # closing rows that may hold statistics
-_TOTAL = re.compile(r"(?i)((grand|sub)[ -]?)?(totals?|sums?|means?)\W*(\(.*\)|n ?=.*)?")
-_STATISTIC = re.compile(  # these are also answers, names and states, so the numbers must agree
-    r"(?i)(?:(?P<mean>average|avg|overall)|(?P<sum>all|total .*|.* total)|(?P<count>count|n)"
-    r"|(?P<std>s\.?d|st(an)?d(ard)?\W*(dev\w*)?)|(?P<sem>s\.?e|st\w*\W*err\w*)|(?P<var>var\w*)"
-    r"|(?P<median>median|\d\d%)|(?P<min>min(imum)?)|(?P<max>max(imum)?))\W*(?:\(.*\))?"
-)
-_INNER_TOTALS = ["Total", "TOTAL", "Grand Total", "Subtotal"]
-_FEW, _MANY = 2, 10  # terms that show a sum: in a row that stands out, and in any other
+_SAMPLE = 200  # rows that show what the cells of a column look like
+_NOTE = re.compile(r"(?i)(sources?|notes?)(\s*:.*)?|[*#†‡`].*|\D.*: .*")
+_NOTE_WITH_SEPARATORS = re.compile(r"(?i)(sources?|notes?)\s*:.*")
 
 
-def without_footer(body: pd.DataFrame, lengths: pd.Series, notes: list[str]) -> pd.DataFrame:
-    """Footnotes are lone cells set apart, by an empty line or by having no separators."""
-    lines, filled = body.index, body.notna().to_numpy()
-    end = lone = int(np.flatnonzero(filled.sum(axis=1) > 1).max(initial=-1)) + 1
-    spacing = lines[end - 1] - lines[end - 2] if end > 1 else 1
-    if not 0 < end < len(body) or (
-        lines[end] - lines[end - 1] <= spacing and lengths.get(lines[end]) != 1
-    ):
-        end = len(body)  # the lone cells are rows whose other answers are missing
-    used = body.loc[:, filled.any(axis=0)]
-    closing = {*range(lone - _SUMMARIES, lone), *range(end - _SUMMARIES, end)}
-    for position in sorted((p for p in closing if p > 0), reverse=True):
-        row = used.iloc[position].dropna()
-        stands_out = position >= lone or used.columns[0] not in row
-        if len(row) and _is_summary(row, used.iloc[: position + 1]):
-            end = position
-        elif not (stands_out or _STATISTIC.fullmatch(str(row.iloc[0]))):
-            break
-    if end < len(body):
-        notes.append(
-            f"Line {listing(lines[end:])} was taken for a total or a footnote, and left out. "
-            "If it is data, move it higher up."
+def without_footer(
+    body: pd.DataFrame,
+    texts: dict[int, list[str]],
+    lengths: pd.Series,
+    options: Options,
+    notes: list[str],
+) -> pd.DataFrame:
+    """The rows of data. `texts` has each column's distinct cells, and `lengths` each line's."""
+    if options.footer is not None:
+        if options.footer >= len(body):
+            raise ValueError(f"footer={options.footer} leaves none of the {len(body)} rows.")
+        body = body.iloc[: len(body) - options.footer]
+    if options.footer == 0 or not body.notna().any(axis=None):
+        return body
+    closing = _Closing(body)
+    inner = _inner_totals(closing, texts, options)
+    if len(inner):
+        notes.append(f"Line {listing(inner)} adds up other rows, and was left out as a total.")
+        closing = _Closing(body, inner)
+    if options.footer is None:
+        end = closing.summaries_start()
+        if end is None:
+            end = closing.footnotes_start(lengths, options)
+        if end is not None:
+            lines = closing.table.index[end:]
+            notes.append(f"Line {listing(lines)} holds a total or a footnote, and was left out.")
+            body = body.loc[: lines[0] - 1]
+    return body.drop(inner, errors="ignore") if len(inner) else body
+
+
+def _inner_totals(closing: "_Closing", texts: dict[int, list[str]], options: Options) -> pd.Index:
+    """The lines of totals, if any stands among or above the rows that it adds up."""
+    table = closing.table
+    for j in table:
+        labels = totals.inner_labels(texts[j])
+        if not labels:
+            continue
+        is_total = table[j].isin(labels)
+        if not is_total.iloc[: closing.first_candidate()].any():
+            continue
+        lines = table.index[is_total]
+        verdict = closing.totals.judge_inner(is_total, labels)
+        if verdict is Verdict.SUMMARY:
+            return lines
+        if verdict is Verdict.DOUBTFUL and options.footer is None:
+            raise ValueError(
+                f"Line {listing(lines, 3)} may be a total, or data. Pass footer=0 to keep every "
+                "row, or remove the totals from the file."
+            )
+    return table.index[:0]
+
+
+class _Closing:
+    """The last rows of a table, which are counted by their position in it."""
+
+    def __init__(self, body: pd.DataFrame, left_out: Sequence[int] = ()) -> None:
+        self.lines = body.index
+        if len(left_out):
+            body = body.drop(left_out)
+        filled = body.notna().to_numpy()
+        n_cells = filled.sum(axis=1)
+        self.rows = body[n_cells > 0] if (n_cells == 0).any() else body
+        full = np.flatnonzero(n_cells[n_cells > 0] > 1)
+        # From this position on, each row has a lone cell.
+        self.lone = int(full.max(initial=0)) + 1
+        while self.lone > 1 and _NOTE_WITH_SEPARATORS.fullmatch(str(self._first(self.lone - 1))):
+            self.lone -= 1
+        is_used = filled[n_cells > 0][: self.lone].any(axis=0)
+        self.first_column = body.columns[is_used.argmax()]
+        self.table = self.rows.loc[:, self.first_column :]
+        self.totals = Totals(self.table)
+
+    def _first(self, position: int) -> cells.Cell:
+        return self.rows.iloc[position].dropna().iloc[0]
+
+    def _is_apart(self, position: int) -> bool:
+        """Whether an empty line comes before it, in a file that is not double-spaced."""
+        here = self.lines.get_loc(self.table.index[position])
+        steps = np.diff(self.lines[max(here - 2, 0) : here + 1])
+        return bool(steps[-1] > (steps[0] if len(steps) > 1 else 1))
+
+    def first_candidate(self) -> int:
+        """The last ordinary row. It may be a total in other words, and so may all after it."""
+        position = self.lone - 1
+        while position > max(self.lone - _SUMMARIES, 0):
+            row = self.table.iloc[position].dropna()
+            is_called_so = totals.is_called_a_summary(totals.label_of(row))
+            if self.first_column in row.index and not is_called_so:
+                break
+            position -= 1
+        return position
+
+    def summaries_start(self) -> int | None:
+        """The first row of statistics. One that is beyond doubt vouches for those above it."""
+        last = min(self.lone + _SUMMARIES, len(self.table))
+        doubtful = []
+        for start in range(max(self.first_candidate(), 1), last):
+            is_apart = self._is_apart(start)
+            verdict = self.totals.judge(start, start, is_apart)
+            if verdict is Verdict.DATA:
+                continue
+            verdicts = (self.totals.judge(later, start, is_apart) for later in range(start, last))
+            if Verdict.SUMMARY in verdicts:
+                return start
+            doubtful.append(start)
+        if doubtful:
+            raise self._doubt(doubtful[0], "a total, but its numbers do not prove it")
+        return None
+
+    def footnotes_start(self, lengths: pd.Series, options: Options) -> int | None:
+        """The first lone cell that is a note. Any other is a row whose answers are missing."""
+        for position in range(max(self.lone, len(self.rows) - _SAMPLE), len(self.rows)):
+            row = self.rows.iloc[position].dropna()
+            j = row.index[0]
+            cell = str(row.iloc[0])
+            if cells.is_number(cell) or cells.is_declared(cell, options.missing):
+                continue
+            above = self.rows[j].iloc[: self.lone].dropna().astype(str)
+            if above.eq(cell).any():
+                continue
+            above = above.iloc[-_SAMPLE:].tolist()
+            at_the_left = j <= self.first_column
+            if at_the_left and _NOTE.fullmatch(cell) and not any(map(_NOTE.fullmatch, above)):
+                return position
+            under_numbers = all(map(cells.is_number, above))
+            most_words = max((len(other.split()) for other in above), default=0)
+            is_sentence = len(cell.split()) > max(most_words, 2)
+            is_unlike = at_the_left and (under_numbers or is_sentence)
+            is_apart = self._is_apart(position) or lengths.get(row.name) == 1
+            if is_apart and is_unlike:
+                return position
+            if is_apart or is_unlike:
+                raise self._doubt(position, "a footnote")
+        return None
+
+    def _doubt(self, position: int, what: str) -> ValueError:
+        line = self.table.index[position]
+        n_rows = np.count_nonzero(self.lines >= line)
+        return ValueError(
+            f"Line {line}, which starts with {str(self._first(position))!r}, may be {what}. Pass "
+            f"footer={n_rows} to leave out the rows from there on, or footer=0 if they are data."
         )
-    labels = (used if used.size else body).iloc[:end, 0]
-    totals = labels[labels.isin(_INNER_TOTALS)]
-    if len(totals) == 1 or "Subtotal" in set(totals):  # else "Total" is a category
-        notes.append(f"Line {totals.index[0]} may be a total, but was kept. If so, remove it.")
-    return body.iloc[:end]
-
-
-def _is_summary(row: pd.Series, table: pd.DataFrame) -> bool:
-    """Whether the last row is called a total, or its numbers are statistics of the rows above."""
-    above, label = table.iloc[:-1], str(row.iloc[0])
-    if not cells.is_number(label) and (above[row.index[0]] == label).any():
-        return False
-    if _TOTAL.fullmatch(label):
-        return True
-    named = _STATISTIC.fullmatch(label)
-    has_gap = above.drop(columns=row.index).notna().all().any()
-    terms = 0
-    for j in row.index[row.map(cells.is_number)]:
-        *values, value = numerals.numbers(table[j]) or [np.nan]
-        decimals = len(f"{value:.10g}".partition(".")[2])
-        statistics = ["sum", "mean", "std"] if has_gap and decimals else ["sum"]
-        statistics = list({"sum", named.lastgroup or "sum"}) if named else statistics
-        found = pd.Series(np.array(values, float)).agg(statistics)
-        if not np.isclose(found, value, rtol=1e-9, atol=0.501 / 10**decimals).any():
-            return False
-        terms += int(np.count_nonzero(values)) if named or value not in values else 0
-    return terms >= (_FEW if named or has_gap else _MANY)

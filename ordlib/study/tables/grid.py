@@ -1,58 +1,147 @@
 """Find the table among a file's rows: under its header, and above any totals and footnotes."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ordlib._common import listing
 from ordlib.study.tables import cells, header
+from ordlib.study.tables.cells import Cell
 from ordlib.study.tables.footer import without_footer
 from ordlib.study.tables.formats import check_size
+from ordlib.study.tables.options import Options
+
+
+class Merged(NamedTuple):
+    """Cells that a workbook shows as one. Lines count from 1, and columns from 0."""
+
+    lines: range
+    columns: range
 
 
 def find_table(
-    rows: list[list[Any]],
-    whole: pd.DataFrame | None,
-    lines: list[int] | None,
-    missing: list[Any],
+    rows: Sequence[Sequence[Cell]],
+    options: Options,
     notes: list[str],
+    whole: pd.DataFrame | None = None,
+    merged: Sequence[Merged] = (),
 ) -> pd.DataFrame:
     """The cells under their names, by line number. Given the `whole`, `rows` are only its start."""
-    lengths = pd.Series(list(map(len, rows)), range(1, len(rows) + 1), int)
-    most = max(lengths, default=0)
-    check_size(len(rows) * most)
-    padded = np.array([[*row, *[""] * (most - len(row))] for row in rows], object)
-    grid = pd.DataFrame(padded, lengths.index, dtype=object).apply(cells.tidied)
+    lengths = pd.Series([len(row) for row in rows], range(1, len(rows) + 1), int)
+    grid = _grid(rows)
+    if options.header is None:
+        name_lines, last = header.find(grid, lengths, options.missing, notes)
+    else:
+        name_lines = _checked(options.header, grid)
+        last = max(name_lines)
+    body = grid if whole is None else whole.apply(cells.tidied)
+    body = _without_repeated_headers(body.loc[last + 1 :], grid.loc[min(name_lines) : last])
+    if merged:
+        body = _with_merged_cells_filled(body, merged)
+
+    is_named = (grid.loc[name_lines] != "").any()
+    width = lengths[name_lines].max()
+    used = [j for j in body if is_named[j] or (body[j] != "").any()]
+    inside = [j for j in used if j < width]
+    names = dict(zip(inside, header.names(grid.loc[name_lines, inside], notes)))
+    options.check_columns(list(names.values()))
+
+    texts = {j: cells.distinct_texts(body[j]) for j in used}
+    suspects = [j for j in inside if cells.may_mean_a_code(texts[j])]
+    if suspects and not any(cells.has_numbers_and_na(body[j]) for j in inside):
+        for j in suspects:
+            cells.refuse_na_among_codes(names[j], texts[j], options)
+    body = pd.DataFrame(
+        {j: cells.without_missing(body[j], texts[j], names.get(j) in options.text) for j in used}
+    )
+    if is_named.sum() > 1 or options.footer is not None:
+        body = without_footer(body, texts, lengths, options, notes)
+    body = body.dropna(how="all")
+    _refuse_long_rows(body, lengths, width)
+    if not options.pad:
+        _refuse_short_rows(body, lengths, is_named[is_named].index.max() + 1)
+    kept = [j for j in inside if is_named[j] or body[j].notna().any()]
+    return body[kept].rename(columns=names)
+
+
+def _grid(rows: Sequence[Sequence[Cell]]) -> pd.DataFrame:
+    """The tidied cells of the rows that are not empty, by line number."""
+    width = max(map(len, rows), default=0)
+    check_size(len(rows) * width)
+    padded = np.array([[*row, *[""] * (width - len(row))] for row in rows], object)
+    grid = pd.DataFrame(padded, range(1, len(rows) + 1), dtype=object).apply(cells.tidied)
     grid = grid[(grid.to_numpy() != "").any(axis=1)]
     if len(grid) < 2:
         raise ValueError("The file has no table: it needs column names and at least one row.")
-    if lines is None:
-        lines, last = header.guess(grid, missing, notes)
-    elif lines and len(set(lines) & set(grid.index[:-1])) == len(lines):
-        last = max(lines)
-    else:
+    return grid
+
+
+def _checked(lines: list[int], grid: pd.DataFrame) -> list[int]:
+    usable = set(lines) & set(grid.index[:-1])
+    if not lines or len(usable) < len(lines):
         raise ValueError(
             f"header= must name distinct lines that hold text and have rows below, not {lines}. "
             f"Lines count from 1, and this file's run from {grid.index[0]} to {grid.index[-1]}."
         )
-    body = (grid if whole is None else whole.apply(cells.tidied)).loc[last + 1 :]
-    for _, row in grid.loc[min(lines) : last].iterrows():  # repeated on each page, or by pasting
-        suspects = body[body[row.ne("").idxmax()] == row[row != ""].iloc[0]]
-        body = body.drop(suspects.index[(suspects == row).all(axis=1)])
-    named, width = (grid.loc[lines] != "").any(), lengths[lines].max()
-    used = [j for j in body if named[j] or (body[j] != "").any()]
-    body = pd.DataFrame({j: cells.without_missing(body[j]) for j in used})
-    body = without_footer(body, lengths, notes) if named.sum() > 1 else body
-    body = body.dropna(how="all")
-    if len(long := body.index[body.loc[:, width:].notna().any(axis=1)]):
+    return lines
+
+
+def _without_repeated_headers(body: pd.DataFrame, header_rows: pd.DataFrame) -> pd.DataFrame:
+    """A header comes again on each printed page, and where files were pasted together."""
+    for _, row in header_rows.iterrows():
+        first = row.ne("").idxmax()
+        suspects = body[body[first] == row[first]]
+        if len(suspects):
+            body = body.drop(suspects.index[(suspects == row).all(axis=1)])
+    return body
+
+
+def _with_merged_cells_filled(body: pd.DataFrame, merged: Sequence[Merged]) -> pd.DataFrame:
+    """Each cell that a merged cell covers gets its value. An empty row stays out."""
+    values = body.to_numpy(object, copy=True)
+    for lines, columns in merged:
+        if lines.start not in body.index or columns.start >= body.shape[1]:
+            continue
+        top, end = body.index.searchsorted([lines.start, lines.stop])
+        is_alone = np.count_nonzero(values[top] != "") == 1
+        # A lone text that is merged across its row is a note, and no answer to every question.
+        right = columns.start + 1 if is_alone else columns.stop
+        values[top:end, columns.start : right] = values[top, columns.start]
+    return pd.DataFrame(values, body.index, body.columns, dtype=object)
+
+
+def _refuse_long_rows(body: pd.DataFrame, lengths: pd.Series, width: int) -> None:
+    long = body.index[body.loc[:, width:].notna().any(axis=1)]
+    if len(long):
         raise ValueError(
             f"Line {long[0]} has {lengths[long[0]]} cells, but there are {width} column names. "
-            "Quote any value that holds the separator, or add the missing name."
+            "Quote any value that holds the separator, or add the missing name. If the file was "
+            "split in the wrong places, pass separator= or header=."
         )
-    if len(short := body.index.intersection(lengths.index[lengths <= named[::-1].idxmax()])):
-        notes.append(f"Line {listing(short)} has too few cells. The last were read as missing.")
-    used = [j for j in used if j < width]
-    if len(used) == 1 and all(" " in str(cell) for cell in grid[used[0]]):
-        notes.append("The file was read as one column. If spaces part its values, save it as CSV.")
-    return body[used].set_axis(header.names(grid.loc[lines, used], notes), axis=1)
+
+
+def _refuse_short_rows(body: pd.DataFrame, lengths: pd.Series, width: int) -> None:
+    """A short row does not say which cells it lacks, unless its last could stand nowhere later."""
+    short = lengths[(lengths < width) & lengths.index.isin(body.index)]
+    doubtful: list[int] = []
+    for length, rows in short.groupby(short):
+        present = body.loc[rows.index, : length - 1]
+        absent = body.loc[:, length : width - 1]
+        lacks_only_words = all(_holds_words(absent[j]) for j in absent)
+        if lacks_only_words and length - 1 in present:
+            doubtful.extend(rows.index[~present[length - 1].map(cells.is_number)])
+        else:
+            doubtful.extend(rows.index)
+    if doubtful:
+        raise ValueError(
+            f"Line {listing(sorted(doubtful), 3)} has too few cells for the {width} column names. "
+            "Pass pad=True if it is the last cells that are missing, or footer= with the number "
+            "of last rows that are not data. Otherwise add the missing separators."
+        )
+
+
+def _holds_words(column: pd.Series) -> bool:
+    answers = column.dropna().unique().tolist()
+    return bool(answers) and not any(map(cells.is_number, answers))

@@ -2,25 +2,28 @@
 
 import re
 from itertools import count
-from typing import Any
 
 import pandas as pd
 
 from ordlib._common import listing
 from ordlib.study.tables.cells import is_among, is_blank, is_number
+from ordlib.study.tables.options import Answer
 
 SAMPLE = 200  # rows that show what a column holds
 _TITLES = 50  # rows that may stand above the header
 _PROMPTS = ["Response", "Open-Ended Response"]  # SurveyMonkey's second row, under plain questions
 _IMPORT_ID = re.compile(r"""\{["']ImportId["']""")  # Qualtrics's last row of names
-_QUALTRICS = {("StartDate", "Start Date"), ("ResponseId", "Response ID")}  # names and questions
-_OVERRULE = "If that is wrong, give the line of column names as header=."
+# Qualtrics gives each column a name, and then a question on the line below.
+_QUALTRICS = {("StartDate", "Start Date"), ("ResponseId", "Response ID"), ("V1", "ResponseID")}
+_QUESTION_NUMBER = re.compile(r"Q\d+([._]\w+)*")
+_YEAR = re.compile(r"(19|20)\d\d")
+_ENOUGH = 8  # So many answers, of which each comes again, show that a column holds categories.
 
 
 class _Top:
     """The first rows that are not empty, counted from 0, and what kind of cell each one is."""
 
-    def __init__(self, grid: pd.DataFrame, missing: list[Any]) -> None:
+    def __init__(self, grid: pd.DataFrame, missing: list[Answer]) -> None:
         top = grid.iloc[:SAMPLE].reset_index(drop=True)
         self.cells = top = top.loc[:, (top != "").any()]
         self.filled = top != ""
@@ -37,32 +40,151 @@ class _Top:
         varies = (~same & self.filled[row + 1 :]).any()
         return same[~same.all(axis=1)].any() & varies & self.filled.loc[row]
 
+    def names_numbers(self, row: int) -> pd.Series:
+        """Which cells are words above a column of nothing but numbers."""
+        numeric = self.numbers[row + 1 :].any() & ~self.words[row + 1 :].any()
+        return numeric & self.words.loc[row]
 
-def guess(grid: pd.DataFrame, missing: list[Any], notes: list[str]) -> tuple[list[int], int]:
+    def names_categories(self, row: int) -> bool:
+        """Whether its cells are the only ones of their kind, in columns whose answers all recur."""
+        n_answers = 0
+        for j in self.cells:
+            answers = self.cells.loc[row + 1 :, j][self.words[j]]
+            if answers.duplicated(keep=False).all() and self.cells.at[row, j] not in set(answers):
+                n_answers += len(answers)
+        return n_answers >= _ENOUGH
+
+    def lacks_id(self, row: int) -> bool:
+        """Whether the first column has an ID in every later row, and none in this one."""
+        later = self.cells.iloc[row + 1 :, 0].astype(str)
+        if not self.filled.iat[row, 0]:
+            return bool((later != "").all())
+        ids = pd.to_numeric(later, errors="coerce").dropna()
+        counts_up = len(ids) > 1 and (ids.diff().dropna() == 1).all()
+        return bool(counts_up and self.words.iat[row, 0])
+
+
+def find(
+    grid: pd.DataFrame, lengths: pd.Series, missing: list[Answer], notes: list[str]
+) -> tuple[list[int], int]:
     """The lines to join into names, and the last line that is not data."""
-    top, lines = _Top(grid, missing), grid.index.tolist()
+    top = _Top(grid, missing)
+    lines = grid.index.tolist()
     row = _first_row(top)
     for last in range(row + 1, min(row + 3, len(lines))):
         if any(_IMPORT_ID.match(str(cell)) for cell in top.cells.loc[last]):
             return [lines[row]], lines[last]
     for upper in range(max(row - 1, 0), min(row + 1, len(lines) - 2)):
         if _is_split(top, upper):
-            first, second = lines[upper : upper + 2]
-            if top.filled.iat[upper + 1, 0] or not top.cells.loc[upper + 1].isin(_PROMPTS).any():
-                notes.append(f"Lines {first} and {second} were joined into names. {_OVERRULE}")
-            return [first, second], second
-    _check_names(top, row, lines[row], notes)
+            _check_split(top, upper, lines, notes)
+            return lines[upper : upper + 2], lines[upper + 1]
+    _refuse_data_as_names(top, row, lines)
+    _refuse_rival_names(top, row, lines, lengths)
+    first = lines[row]
     if row + 2 >= len(lines) or top.numbers.loc[row + 1].any() or top.repeats(row + 1).any():
-        return [lines[row]], lines[row]
-    first, second = lines[row : row + 2]
-    given, below = top.cells.loc[row], top.cells.loc[row + 1]
-    if any(pair in _QUALTRICS for pair in zip(given, below)):
-        return [first], second
-    numeric = top.numbers[row + 2 :].any() & ~top.words[row + 2 :].any()
-    if (numeric & top.words.loc[row + 1]).sum() < 2 or given.equals(below):
         return [first], first
-    notes.append(f"Line {second} was taken for more of the header, not for data. {_OVERRULE}")
-    return [first] if given.is_unique else [first, second], second
+    return _with_second_row(top, row, lines, notes)
+
+
+def _check_split(top: _Top, row: int, lines: list[int], notes: list[str]) -> None:
+    """Refuse to join two rows into names if the lower may be data, under a column with no name."""
+    first, second = lines[row : row + 2]
+    if not top.filled.iat[row + 1, 0] and top.cells.loc[row + 1].isin(_PROMPTS).any():
+        return  # SurveyMonkey's header is beyond doubt.
+    has_prompts = top.cells.loc[row + 1].isin(_PROMPTS).sum() > 1
+    if not (has_prompts or top.lacks_id(row + 1) or top.names_numbers(row + 1).sum() > 1):
+        raise ValueError(
+            f"Line {second} may be more of the header, or data. Pass header=[{first}, {second}] "
+            f"to join it to the names, or header={first} if it is data."
+        )
+    notes.append(f"Lines {first} and {second} were joined into the column names.")
+
+
+def _with_second_row(
+    top: _Top, row: int, lines: list[int], notes: list[str]
+) -> tuple[list[int], int]:
+    """Settle a second row that has no number and no answer that comes again."""
+    first, second = lines[row : row + 2]
+    upper = top.cells.loc[row]
+    lower = top.cells.loc[row + 1]
+    if any(pair in _QUALTRICS for pair in zip(upper, lower)):
+        return [first], second
+    if upper.equals(lower):
+        return [first], first
+    could_be_names = top.filled.loc[row + 1].all() and lower.is_unique
+    above_numbers = top.names_numbers(row + 1)
+    if not above_numbers.any():
+        if could_be_names and top.names_categories(row + 1):
+            raise _two_lines(first, second)
+        return [first], first
+
+    # A respondent would have an ID, and would refuse two questions in the same words.
+    words = lower[top.filled.loc[row + 1]]
+    has_groups = not upper.is_unique
+    only_units = above_numbers.sum() == len(words) > 1 and (words.is_unique or has_groups)
+    is_data = not (top.lacks_id(row + 1) or only_units)
+    if is_data and not could_be_names and above_numbers.sum() == 1:
+        return [first], first
+    is_qualtrics = any(_QUESTION_NUMBER.fullmatch(str(name)) for name in upper)
+    may_be_title = could_be_names and not has_groups and not is_qualtrics
+    if is_data or may_be_title:
+        raise _two_lines(first, second)
+    if has_groups:
+        notes.append(f"Lines {first} and {second} were joined into the column names.")
+        return [first, second], second
+    notes.append(f"Line {second} describes the columns and holds no answers, so it was left out.")
+    return [first], second
+
+
+def _two_lines(first: int, second: int) -> ValueError:
+    return ValueError(
+        f"Line {second} may be data, the column names, or more of them. Pass header={first} if it "
+        f"is data, header={second} if line {first} is a title, or header=[{first}, {second}] to "
+        "join the two."
+    )
+
+
+def _refuse_data_as_names(top: _Top, row: int, lines: list[int]) -> None:
+    """Names differ from the cells below them. Years, in rising order, may name numbers."""
+    numeric = top.numbers[row + 1 :].any()
+    numbers = top.numbers.loc[row]
+    years = [str(name) for name in top.cells.loc[row] if _YEAR.fullmatch(str(name))]
+    by_year = len(years) == numbers.sum() > 1 and years == sorted(set(years))
+    like_the_numbers = (
+        numbers.any()
+        and not (numbers & ~numeric).any()
+        and not (numeric & top.words.loc[row]).any()
+        and (top.filled.iat[row, 0] or not numeric.iloc[0])  # A blank corner is above row numbers.
+        and not by_year
+    )
+    like_the_words = top.repeats(row).mean() >= 1 / 2 and not top.names_numbers(row).any()
+    if like_the_numbers or like_the_words:
+        raise ValueError(
+            f"Line {lines[row]} looks like data. Add column names, or pass header={lines[row]} "
+            "if it holds them."
+        )
+
+
+def _refuse_rival_names(top: _Top, row: int, lines: list[int], lengths: pd.Series) -> None:
+    """Refuse if a wide row above, or a row of new words further down, may be the header."""
+    n_named_numbers = top.names_numbers(row).sum()
+    is_beyond_doubt = n_named_numbers > 1 or (n_named_numbers == 1 and top.apart[row])
+    rivals = []
+    for above in range(0 if is_beyond_doubt else row):
+        share = top.words.loc[above].mean()
+        has_room = lengths[lines[above]] >= top.cells.shape[1]
+        if has_room and (share == 1 or (share > 1 / 2 and not top.apart[row])):
+            rivals.append(above)
+    for below in top.cells.index[top.apart & top.words.all(axis=1)]:
+        same = top.cells[row:] == top.cells.loc[below]
+        if below > row and same.sum().max() == 1:
+            rivals.append(below)
+    if rivals:
+        first, second = sorted([lines[row], lines[rivals[0]]])
+        raise ValueError(
+            f"Line {first} or line {second} may hold the column names. Pass header={first} or "
+            f"header={second}. If a second table follows the first, footer= leaves its rows out."
+        )
 
 
 def _first_row(top: _Top) -> int:
@@ -94,19 +216,6 @@ def _is_split(top: _Top, row: int) -> bool:
     spanned = gaps | gaps.shift(-1, fill_value=False)
     incomplete = (upper & ~lower).any() or not items.is_unique
     return gaps.any() and lower[spanned].all() and incomplete and not has_numbers
-
-
-def _check_names(top: _Top, row: int, line: int, notes: list[str]) -> None:
-    numeric = top.numbers[row + 1 :].any()
-    years = [str(name) for name in top.cells.loc[row] if re.fullmatch(r"(19|20)\d\d", str(name))]
-    by_year = len(years) == numeric.sum() > 1 and years == sorted(set(years))
-    if numeric.any() and numeric.equals(top.numbers.loc[row]) and not by_year:
-        raise ValueError(f"Line {line} looks like data. Add column names, or pass header=.")
-    title = top.words[:row].mean(axis=1).max()  # the widest row left out, as a share
-    rivals = top.cells.index[top.apart & top.words.all(axis=1) & (top.cells.index > row)]
-    rival = title == 1 or any(not top.repeats(other).any() for other in rivals[:1])
-    if rival or (title > 1 / 2 and not top.apart[row]) or top.repeats(row).mean() >= 1 / 2:
-        notes.append(f"Line {line} was taken for the column names. {_OVERRULE}")
 
 
 def names(rows: pd.DataFrame, notes: list[str]) -> list[str]:

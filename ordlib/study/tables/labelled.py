@@ -8,13 +8,14 @@ from importlib import import_module
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import pandas as pd
 from pandas.io.stata import StataReader
 
 from ordlib.study.tables import cells, decoding, stored_columns
 from ordlib.study.tables.formats import check_size, reading
+from ordlib.study.tables.options import Options
+from ordlib.study.tables.stored_columns import Labels
 
 _STATA_MISSING = 2_147_483_621  # labels from this code up belong to ".", ".a" and so on
 _CELL_BYTES = 8
@@ -23,7 +24,7 @@ _UNICODE_STATA = re.compile(rb"<stata_dta><header><release>(?!117)")
 _UNICODE_SPSS = re.compile(rb"(?s)\x07\0{3}\x03\0{3}\x04\0{3}\x08\0{3}.{28}\xe9\xfd")
 _BYTES = "iso-8859-1"  # one character a byte, so the bytes can be had back
 
-Labelled = tuple[pd.DataFrame, dict[str, dict[Any, str]]]  # codes, and each column's labels
+Labelled = tuple[pd.DataFrame, dict[str, Labels]]  # codes, and each column's labels
 Reader = Callable[[bytes, str | None, list[str]], Labelled]
 
 
@@ -40,7 +41,9 @@ def _stata(raw: bytes, encoding: str | None, notes: list[str]) -> Labelled:
         sets = file.value_labels()
     # pandas has no public record of which set a column uses. If this one goes, it goes loudly.
     sets = {name: sets.get(key, {}) for name, key in zip(table, file._lbllist)}
-    labels = {n: {int(c): v for c, v in sets[n].items() if c < _STATA_MISSING} for n in sets}
+    labels: dict[str, Labels] = {}
+    for name, pairs in sets.items():
+        labels[name] = {int(code): label for code, label in pairs.items() if code < _STATA_MISSING}
     return _decoded(table, labels, bool(_UNICODE_STATA.match(raw)), encoding, notes)
 
 
@@ -68,7 +71,7 @@ def _spss(raw: bytes, encoding: str | None, notes: list[str]) -> Labelled:
     return table, labels
 
 
-def _accented(table: pd.DataFrame, labels: dict[str, dict[Any, str]]) -> list[str]:
+def _accented(table: pd.DataFrame, labels: dict[str, Labels]) -> list[str]:
     """The distinct names, labels, codes and cells that are not ASCII."""
     texts = (column.unique().tolist() for _, column in table.items() if column.dtype.kind == "O")
     every = chain(table, *labels.values(), *map(dict.values, labels.values()), *texts)
@@ -77,7 +80,7 @@ def _accented(table: pd.DataFrame, labels: dict[str, dict[Any, str]]) -> list[st
 
 def _decoded(
     table: pd.DataFrame,
-    labels: dict[str, dict[Any, str]],
+    labels: dict[str, Labels],
     is_unicode: bool,
     encoding: str | None,
     notes: list[str],
@@ -92,7 +95,7 @@ def _decoded(
         if new and column.dtype.kind == "O":
             table[name] = column.map(lambda cell: new.get(cell, cell))
     return table.rename(columns=new), {
-        new.get(name, name): {new.get(c, c): new.get(v, v) for c, v in pairs.items()}
+        new.get(name, name): {new.get(str(c), c): new.get(v, v) for c, v in pairs.items()}
         for name, pairs in labels.items()
     }
 
@@ -129,14 +132,39 @@ def reader_for(raw: bytes) -> Reader | None:
     return next((reader for start, reader in _READERS.items() if re.match(start, raw)), None)
 
 
-def read(
-    reader: Reader, raw: bytes, encoding: str | None, missing: list[Any], notes: list[str]
-) -> pd.DataFrame:
-    """The table without the missing answers, and with value labels as ordered categories."""
-    table, labels = reader(raw, encoding, notes)
+def read(reader: Reader, raw: bytes, options: Options, notes: list[str]) -> pd.DataFrame:
+    """The table without the missing answers, and with value labels as categories."""
+    if options.header is not None or options.footer:
+        raise ValueError("This file stores only names and data. Leave out header= and footer=.")
+    table, labels = reader(raw, options.encoding, notes)
+    options.check_columns(list(table))
+    if reader is _parquet:
+        _restore_categories(table, raw, options)
     for name, column in table.items():
-        table[name] = stored_columns.cleaned(column, labels.get(name, {}), missing, notes)
+        table[name] = stored_columns.cleaned(column, labels.get(name, {}), options, notes)
     return _widened(table) if reader is _stata else table
+
+
+def _restore_categories(table: pd.DataFrame, raw: bytes, options: Options) -> None:
+    """Parquet keeps categories of text. Of others it records only that they were categories."""
+    from pyarrow.parquet import read_schema
+
+    recorded = read_schema(io.BytesIO(raw)).pandas_metadata or {}
+    for about in recorded.get("columns", []):
+        name = about["name"]
+        if about["pandas_type"] != "categorical" or name not in table or name in options.numbers:
+            continue
+        if isinstance(table[name].dtype, pd.CategoricalDtype):
+            continue
+        if about["metadata"]["ordered"] and table[name].nunique() > 1:
+            raise ValueError(
+                f"Column {name!r} was saved as ordered categories, but Parquet keeps the order "
+                f"only of text. Pass numbers={name!r} to read the plain values, and give a fit "
+                "their order as classes=."
+            )
+        values = table[name].convert_dtypes()  # Gaps have turned whole numbers into floats.
+        levels = sorted(values.dropna().unique().tolist())
+        table[name] = pd.Categorical(table[name], levels)
 
 
 def _widened(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,121 +1,197 @@
 """Turn columns of text into numbers and truth values."""
 
 import re
-from typing import Any
+from typing import NamedTuple
 
 import pandas as pd
 from pandas.api.types import infer_dtype
 
 from ordlib._common import listing
 from ordlib.study._common import mostly_numbers
-from ordlib.study.tables.cells import (
-    SPELLINGS,
-    UNIT,
-    distinct_texts,
-    is_among,
-    is_long,
-    is_number,
-    key,
-    replaced,
-    signed,
-)
+from ordlib.study.tables import cells
+from ordlib.study.tables.cells import SPELLINGS, UNIT, distinct_texts, is_number, signed
+from ordlib.study.tables.options import Options
 
 _NUMERALS = re.compile(r"[-+.,\deE '’$€£¥%()]++")  # a quick first test of a number
-_CHOICES = re.compile(r"[^,]*|[1-9]\d?,[1-9]\d?")  # "1,2" may be two ticked boxes
+_TWO_CHOICES = re.compile(r"(1\d|[1-9]),(?!\1$)(1\d|[1-9])")  # "1,2" may be two ticked boxes.
+_LEADING_ZERO = re.compile(r"[-+]?0\d+")
+_DIGITS = re.compile(r"[-+]?\d+")
+_FOOTNOTE_MARK = re.compile(r"\(\d\d?\)")
+
+
+class _Marks(NamedTuple):
+    """The decimal mark of a file, and the marks whose meaning its numbers leave open."""
+
+    decimal: str
+    doubtful: str
 
 
 def typed(
-    table: pd.DataFrame, missing: list[Any], decimal: str | None, commas: bool, notes: list[str]
+    table: pd.DataFrame, options: Options, separator: str | None, notes: list[str]
 ) -> pd.DataFrame:
-    """Numbers where possible. `commas` says whether commas separated the cells."""
-    given, marks = {name: table[name].dropna() for name in table}, {}
-    for name, column in given.items():
-        column = column[~is_among(column, missing)] if missing else column
-        given[name], marks[name] = _readings(column, decimal, notes)
-    codes = [k for k in map(key, missing) if not isinstance(k, str)]  # "1.000" may not be 1
-    mark, doubtful = (decimal, "") if decimal else _settle_mark(given, marks, commas, notes)
-    for name, column in given.items():
-        if len(marks[name]) == 2:
-            _refuse_ambiguous(column, doubtful)
-        if marks[name]:
-            values = _numbers(column, mark if mark in marks[name] else marks[name])
-            given[name] = values[~is_among(values, codes)] if codes else values
-        else:
-            given[name] = _text(column, notes)
-    return pd.DataFrame({name: _with_gaps(given[name], table.index) for name in table})
+    """Numbers and truth values where the cells are such. A workbook has no `separator`."""
+    columns = {}
+    fitting = {}
+    for name in table:
+        column = table[name].dropna()
+        if options.missing:
+            column = column[~cells.is_among(column, options.missing)]
+        if name in options.text or (name not in options.numbers and _zeros_matter(column)):
+            columns[name] = column.astype(str)
+            continue
+        columns[name], fitting[name] = _with_marks(column, name, options)
+
+    marks = _file_marks(columns, fitting, options, separator)
+    # A code such as "1.000" is compared as text only, since it may not be 1.
+    codes = [code for code in map(cells.key, options.missing) if not isinstance(code, str)]
+    for name, fits in fitting.items():
+        if not fits:
+            if name in options.numbers:
+                raise not_numbers(name, columns[name])
+            columns[name] = _words(columns[name], notes)
+            continue
+        if len(fits) == 2:
+            _refuse_ambiguous(columns[name], marks.doubtful)
+        values = _numbers(columns[name], marks.decimal if marks.decimal in fits else fits)
+        columns[name] = values[~cells.is_among(values, codes)] if codes else values
+    return pd.DataFrame({name: _with_gaps(columns[name], table.index) for name in table})
 
 
-def numbers(column: pd.Series) -> list[float]:
-    """A column's numbers, under the first decimal mark that fits them, or else nothing."""
-    column, marks = _readings(column.dropna(), None, [])
-    return _numbers(column, marks[0]).astype(float).tolist() if marks else []
-
-
-def _readings(column: pd.Series, decimal: str | None, notes: list[str]) -> tuple[pd.Series, str]:
-    """The column, and the decimal marks under which every cell is a number in one unit."""
-    if column.dtype == float:  # pandas has read its points
-        return column, "."
-    if not all(map(is_number, column.iloc[:1])) or not all(map(is_number, distinct_texts(column))):
-        return column, ""
-    amounts = _with_signs(column, notes)
-    texts = distinct_texts(amounts)
-    bare = [UNIT.sub("", cell) for cell in texts]
-    units = {"".join(UNIT.findall(cell)).strip() for cell in texts}
-    marks = "".join(m for m in decimal or ".," if all(map(SPELLINGS[m].fullmatch, bare)))
-    return (amounts, marks) if marks and len(units) < 2 else (column, "")
-
-
-def _with_signs(column: pd.Series, notes: list[str]) -> pd.Series:
-    """Read (2.5) and 2.5- as negative among amounts, but not in ratings or bands."""
-    owed = {cell: signed(cell) for cell in distinct_texts(column) if signed(cell) != cell}
-    whole, every = all(cell[1:].isdigit() for cell in owed.values()), column.isin(owed).all()
-    if not owed or (whole and every):
-        return column
-    if whole or every:
-        notes.append(
-            f"In column {column.name!r}, {listing(owed, 3)} was read as negative, as in accounts. "
-            "If it is not, remove the brackets or the dash."
-        )
-    return replaced(column, owed)
-
-
-def _settle_mark(
-    columns: dict[str, pd.Series], marks: dict[str, str], commas: bool, notes: list[str]
-) -> tuple[str, str]:
-    """The decimal mark, from columns that fit only one, and the marks that stay in doubt."""
-    evidence = {found for found in marks.values() if len(found) == 1}
-    if len(evidence) > 1:
-        notes.append("Some columns have decimal points and others decimal commas. Pass decimal=.")
-    if len(evidence) != 1:
-        return ".", "," if commas else ".,"
-    if evidence == {"."} or not commas:
-        return evidence.pop(), ""
-    quoted = [name for name in marks if marks[name] == ","]
-    if not all(_CHOICES.fullmatch(cell) for name in quoted for cell in columns[name]):
-        return ",", "."  # quoted commas cannot overrule 3.125
-    notes.append(
-        f"The commas in {listing(quoted)} were read as decimal marks. Pass decimal=',' if they "
-        "are, or decimal='.' if they list several answers."
+def not_numbers(name: str, column: pd.Series) -> ValueError:
+    values = column.dropna().unique().tolist()
+    culprits = [cell for cell in values if not is_number(cell)] or values
+    return ValueError(
+        f"numbers= names {name!r}, but it has {listing(culprits, 3)}. Correct that, or list it in "
+        "missing=."
     )
-    return ",", ".,"
+
+
+def readings(column: pd.Series) -> list[pd.Series]:
+    """A column's numbers, with gaps for its words, under each decimal mark that fits them."""
+    texts = distinct_texts(column)
+    numeric = list(filter(is_number, texts))
+    found = []
+    for mark in _fitting_marks([signed(cell) for cell in numeric], ".,"):
+        values = dict.fromkeys(texts, float("nan"))
+        values |= {cell: _number(signed(cell), mark) for cell in numeric}
+        found.append(cells.replaced(column, values).astype(float))
+        if not any("." in cell or "," in cell for cell in numeric):
+            break
+    return found
+
+
+def _zeros_matter(column: pd.Series) -> bool:
+    """Whether leading zeros tell whole numbers apart, as in the codes 007, 07 and 7."""
+    if column.dtype.kind != "O" or column.empty or not _DIGITS.fullmatch(str(column.iloc[0])):
+        return False
+    spellings = set(map(str, column.unique().tolist()))
+    if not any(map(_LEADING_ZERO.fullmatch, spellings)):
+        return False
+    if not all(map(_DIGITS.fullmatch, spellings)):
+        return False
+    return len(set(map(int, spellings))) < len(spellings)
+
+
+def _with_marks(column: pd.Series, name: str, options: Options) -> tuple[pd.Series, str]:
+    """The column, and the decimal marks under which every cell is a number in one unit."""
+    if column.dtype == float:  # pandas has read its points.
+        return column, "."
+    if not all(map(is_number, column.iloc[:1])):
+        return column, ""
+    texts = distinct_texts(column)
+    if not all(map(is_number, texts)):
+        return column, ""
+    negatives = {cell: signed(cell) for cell in texts if signed(cell) != cell}
+    if negatives and name not in options.numbers:
+        is_every_cell = column.isin(negatives).all()
+        if is_every_cell and _are_whole(negatives):
+            return column, ""  # These are ratings such as (1), or bands such as 100-.
+        if is_every_cell or _may_not_be_negative(negatives, texts):
+            raise ValueError(
+                f"In column {name!r}, {listing(negatives, 3)} may be negative, as in accounts. "
+                f"Pass numbers={name!r} if so, or text={name!r} to keep the column as typed."
+            )
+    texts = [negatives.get(cell, cell) for cell in texts]
+    units = {"".join(UNIT.findall(cell)).strip() for cell in texts}
+    marks = _fitting_marks(texts, options.decimal or ".,")
+    if not marks or len(units) > 1:
+        return column, ""
+    return cells.replaced(column, negatives), marks
+
+
+def _fitting_marks(texts: list[str], marks: str) -> str:
+    bare = [UNIT.sub("", cell) for cell in texts]
+    return "".join(mark for mark in marks if all(map(SPELLINGS[mark].fullmatch, bare)))
+
+
+def _are_whole(negatives: dict[str, str]) -> bool:
+    return all(map(_DIGITS.fullmatch, negatives.values()))
+
+
+def _may_not_be_negative(negatives: dict[str, str], texts: list[str]) -> bool:
+    """Among numbers, (2) may be a footnote or an unsure answer, and 100- an open band."""
+    if any(cell.startswith("-") for cell in texts):
+        return True  # The column has another way to write a negative number.
+    if all(map(_FOOTNOTE_MARK.fullmatch, negatives)):
+        return True
+    return _are_whole(negatives) and len(negatives) == 1 and next(iter(negatives)).endswith("-")
+
+
+def _file_marks(
+    columns: dict[str, pd.Series], fitting: dict[str, str], options: Options, separator: str | None
+) -> _Marks:
+    """Columns that fit only one decimal mark settle it for those that fit both."""
+    if options.decimal:
+        return _Marks(options.decimal, doubtful="")
+    has_points = "." in fitting.values()
+    with_commas = [name for name in fitting if fitting[name] == ","]
+    if not with_commas:
+        if has_points:
+            return _Marks(".", doubtful="")
+        return _Marks(".", doubtful="," if separator == "," else ".,")
+
+    # Decimal commas are at home between semicolons or tabs. Anywhere else, they may part a list.
+    lists = [name for name in with_commas if _may_be_lists(columns[name])]
+    if has_points or (separator in (",", None) and lists == with_commas):
+        for name in lists:
+            if name not in options.numbers:
+                raise _list_or_decimal(name, columns[name])
+    if has_points:
+        return _Marks(".", doubtful="," if separator == "," else ".,")
+    if separator == ",":  # Commas in quotation marks cannot overrule the point of 3.125.
+        return _Marks(",", doubtful=".")
+    return _Marks(",", doubtful="")
+
+
+def _may_be_lists(column: pd.Series) -> bool:
+    return all(_TWO_CHOICES.fullmatch(cell) for cell in distinct_texts(column) if "," in cell)
+
+
+def _list_or_decimal(name: str, column: pd.Series) -> ValueError:
+    cell = next(cell for cell in distinct_texts(column) if "," in cell)
+    return ValueError(
+        f"In column {name!r}, {cell!r} may be a decimal or a list of answers. Pass "
+        f"numbers={name!r} if it is a decimal, or text={name!r} if it is a list."
+    )
 
 
 def _refuse_ambiguous(column: pd.Series, doubtful: str) -> None:
-    if unclear := [
-        cell for cell in distinct_texts(column) if any(mark in cell for mark in doubtful)
-    ]:
-        raise ValueError(
-            f"In column {column.name!r}, {unclear[0]!r} on line {column.eq(unclear[0]).idxmax()} "
-            "is ambiguous: its mark could separate decimals or thousands. Pass decimal='.' or "
-            "decimal=','."
-        )
+    for cell in distinct_texts(column):
+        if any(mark in cell for mark in doubtful):
+            raise ValueError(
+                f"In column {column.name!r}, {cell!r} on line {column.eq(cell).idxmax()} is "
+                "ambiguous: its mark could separate decimals or thousands. Pass decimal='.' or "
+                "decimal=','."
+            )
 
 
 def _numbers(column: pd.Series, mark: str) -> pd.Series:
-    found = {cell: _number(cell, mark) for cell in distinct_texts(column)}
-    values = replaced(column, found)
-    # pandas 2 would turn integers past 64 bits into floats.
-    return values.infer_objects() if infer_dtype(values) == "integer" else pd.to_numeric(values)
+    if column.dtype.kind in "if":
+        return column
+    values = cells.replaced(column, {cell: _number(cell, mark) for cell in distinct_texts(column)})
+    if infer_dtype(values) == "integer":  # pandas 2 would turn those past 64 bits into floats.
+        return values.infer_objects()
+    return pd.to_numeric(values)
 
 
 def _number(cell: str, mark: str) -> float:
@@ -124,26 +200,32 @@ def _number(cell: str, mark: str) -> float:
     return value / 100 if "%" in cell else value
 
 
-def _text(column: pd.Series, notes: list[str]) -> pd.Series:
+def _words(column: pd.Series, notes: list[str]) -> pd.Series:
+    """Truth values, or else the cells as text."""
     column = column.astype(str)
     values = column.unique().tolist()
-    if all(cell.lower() in ("true", "false") for cell in values):
+    if all(map(cells.is_truth_value, values)):
         return column.str.lower() == "true"
     numeric = set(filter(is_number, filter(_NUMERALS.fullmatch, values)))
-    unsigned = any(signed(cell) == cell for cell in numeric)  # or else they are ratings or bands
-    if unsigned and mostly_numbers(len(values), len(values) - len(numeric)):
+    only_ratings_or_bands = all(signed(cell) != cell for cell in numeric)
+    if only_ratings_or_bands or not mostly_numbers(len(values), len(values) - len(numeric)):
+        return column
+    words = [cell for cell in values if cell not in numeric]
+    if words:
+        line = column.isin(words).idxmax()
+        cause = f"it has {listing(words)} (line {line}). If that is no answer, pass missing="
+    else:
         cause = "it mixes marks or units. Spell them alike, or pass decimal="
-        if words := [cell for cell in values if cell not in numeric]:
-            line = column.isin(words).idxmax()
-            cause = f"it has {listing(words)} (line {line}). If that is no answer, pass missing="
-        notes.append(f"Column {column.name!r} is mostly numbers, but stays text: {cause}.")
+    notes.append(f"Column {column.name!r} is mostly numbers, but stays text: {cause}.")
     return column
 
 
 def _with_gaps(values: pd.Series, index: pd.Index) -> pd.Series:
     """The answers back among the missing cells, in a type that can hold both."""
-    if len(values) < len(index) and values.dtype == bool:
+    if len(values) == len(index):
+        return values
+    if values.dtype == bool:
         values = values.astype("boolean")
-    elif len(values) < len(index) and values.dtype.kind in "iu" and is_long(values):
+    elif values.dtype.kind in "iu" and cells.is_long(values):
         values = values.map(str)
     return values.reindex(index)

@@ -3,15 +3,16 @@
 import csv
 import io
 import re
+from functools import partial
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ordlib.study.tables.cells import is_number
+from ordlib.study.tables.cells import distinct_texts, is_number, may_mean_a_code
 from ordlib.study.tables.delimited import reader
 from ordlib.study.tables.header import SAMPLE
+from ordlib.study.tables.options import Options
 
 _DECIMAL = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))(e.*)?")  # no point of thousands looks so
 _PROOFS = 10  # so many distinct decimals settle the mark, whatever missing= takes away
@@ -19,36 +20,101 @@ _ABSENT = ["", "NA", "NaN", "nan", "N/A", "n/a", "NULL", "."]
 _EXACT = {"float_precision": "round_trip"} if re.match(r"2\.|3\.0", pd.__version__) else {}
 
 
-def split(text: str, delimiter: str) -> tuple[list[list[str]], pd.DataFrame] | None:
+def split(
+    text: str, separator: str, options: Options
+) -> tuple[list[list[str]], pd.DataFrame] | None:
     """The first rows, and all rows from line 2 with plain numbers parsed. None, if in any doubt."""
-    mark = re.escape(delimiter)
-    text = (text.replace("\r\n", "\n") if "\r" in text else text).rstrip("\n") + "\n"
-    parts = re.split(rf'("(?<![^{mark}\n]")[^"]*+(?:""[^"]*+)*+")(?=[{mark}\n])', text)
-    bare, quoted = "x".join(parts[::2]), parts[1::2]
-    count = bare.count("\n")
-    if count <= SAMPLE or '"' in bare or "\r" in text or re.search(rf"\n[\s{mark}]*\n", bare):
+    if options.decimal == "," or options.quotes is False or not separator.isascii():
         return None
+    if max(options.header or [1]) >= SAMPLE:
+        return None
+    if "\r" in text:
+        text = text.replace("\r\n", "\n")
+    text = text.rstrip("\n") + "\n"
+    shape = _shape(text, separator)
+    if shape is None:
+        return None
+    n_rows, width = shape
     try:
-        head = list(islice(reader(text, delimiter), SAMPLE))
+        head = list(islice(reader(text, separator), SAMPLE))
     except csv.Error:
         return None
-    separators = bare.count(delimiter) / count
-    hides_rows = any("\n" in cell and cell.count(delimiter) >= separators for cell in quoted)
-    if hides_rows or {len(row) for row in head} != {separators + 1}:
+    if any(len(row) != width for row in head):
         return None
-    columns = {j: cells for j, (name, *cells) in enumerate(zip(*head)) if not is_number(name)}
-    floats = [j for j in columns if len(set(filter(_DECIMAL.fullmatch, columns[j]))) > _PROOFS]
-    integers = [j for j in columns if all(map(str.isdigit, columns[j]))]
-    kinds = {j: float if j in floats else str for j in range(len(head[0])) if j not in integers}
-    options: dict[str, Any] = {"sep": delimiter, "header": None, "skiprows": 1, "low_memory": False}
-    options |= {"keep_default_na": False, "na_values": dict.fromkeys(floats, _ABSENT), **_EXACT}
-    raw = text.encode()
+    # The names are not known yet, so any column may be one that is to be kept as typed.
+    floats, integers = ([], []) if options.text else _numeric_columns(head)
     try:
-        body = pd.read_csv(io.BytesIO(raw), dtype=kinds, **options)
-        if mixed := [j for j in integers if body[j].dtype != np.int64]:
-            body[mixed] = pd.read_csv(io.BytesIO(raw), dtype=str, usecols=mixed, **options)
-    except (ValueError, OverflowError):  # a word among the decimals, or a row that is too long
+        body = _parsed(text.encode(), separator, width, floats, integers)
+    except (ValueError, OverflowError):  # A word is among the decimals, or a row is too long.
         return None
-    if len(body) != count - 1 or np.isinf(body[floats].to_numpy(float)).any():
+    has_infinity = np.isinf(body.select_dtypes(float).to_numpy(float)).any()
+    if has_infinity or len(body) != n_rows - 1:
         return None
-    return head, body.set_axis(range(2, count + 1))
+    return head, body.set_axis(range(2, n_rows + 1))
+
+
+def _shape(text: str, separator: str) -> tuple[int, int] | None:
+    """The rows and columns of a long file with no empty row and no odd quotation mark."""
+    mark = re.escape(separator)
+    quoted_cell = rf'("(?<![^{mark}\n]")[^"]*+(?:""[^"]*+)*+")(?=[{mark}\n])'
+    parts = re.split(quoted_cell, text) if '"' in text else [text]
+    bare = "x".join(parts[::2])
+    n_rows = bare.count("\n")
+    if n_rows <= SAMPLE or '"' in bare or "\r" in text:
+        return None
+    if re.search(rf"\n[\s{mark}]*\n", bare):
+        return None
+    per_row, left_over = divmod(bare.count(separator), n_rows)
+    may_hide_rows = any("\n" in cell and cell.count(separator) >= per_row for cell in parts[1::2])
+    if left_over or may_hide_rows:
+        return None
+    return n_rows, per_row + 1
+
+
+def _numeric_columns(head: list[list[str]]) -> tuple[list[int], list[int]]:
+    """The columns whose first rows hold decimals, and those whose first rows hold digits."""
+    floats = []
+    integers = []
+    for j, (name, *cells) in enumerate(zip(*head)):
+        if is_number(name):
+            continue
+        if len(set(filter(_DECIMAL.fullmatch, cells))) > _PROOFS:
+            floats.append(j)
+        elif all(map(str.isdigit, cells)):
+            integers.append(j)
+    return floats, integers
+
+
+def _parsed(
+    raw: bytes, separator: str, width: int, floats: list[int], integers: list[int]
+) -> pd.DataFrame:
+    """The rows from line 2. A column is text wherever parsing would lose what was typed."""
+    read = partial(
+        pd.read_csv,
+        sep=separator,
+        header=None,
+        skiprows=1,
+        low_memory=False,
+        keep_default_na=False,
+        **_EXACT,
+    )
+    kinds = {j: float if j in floats else str for j in range(width) if j not in integers}
+    body = read(io.BytesIO(raw), dtype=kinds, na_values=dict.fromkeys(floats, _ABSENT))
+    as_text = [j for j in integers if body[j].dtype != np.int64]
+    if len(as_text) < len(integers) and _has_leading_zeros(raw, separator):
+        as_text = integers
+    # Whether NA is a code depends on how the numbers spell their gaps.
+    with_gaps = [j for j in floats if body[j].hasnans]
+    if with_gaps and any(may_mean_a_code(distinct_texts(body[j])) for j in body):
+        as_text = sorted(as_text + with_gaps)
+    if as_text:
+        body[as_text] = read(io.BytesIO(raw), dtype=str, usecols=as_text)
+    return body
+
+
+def _has_leading_zeros(raw: bytes, separator: str) -> bool:
+    """Whether any cell is digits that start with a needless zero."""
+    edge = re.escape(separator) + r'\s"'
+    # The pattern begins with the zero and then looks back, which is far quicker than the reverse.
+    starts_a_cell = rf"(?:(?<=[{edge}]0)|(?<=[{edge}][-+]0))"
+    return re.search(rf"0{starts_a_cell}\d+[{edge}]".encode(), raw) is not None

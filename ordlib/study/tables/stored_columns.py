@@ -1,21 +1,37 @@
 """Take the missing answers from a column that has its own type, and apply its value labels."""
 
+import re
 from collections import Counter
-from typing import Any
 
+import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
 from ordlib._common import listing
-from ordlib.study.tables import cells
+from ordlib.study.tables import cells, numerals
+from ordlib.study.tables.cells import Cell
+from ordlib.study.tables.options import Options
+
+Labels = dict[Cell, str]  # each code's label
+_NINES = re.compile(r"9+[6-9]")  # Surveys keep codes such as 98 and 999 for answers that are none.
 
 
-def cleaned(
-    column: pd.Series, labels: dict[Any, str], missing: list[Any], notes: list[str]
-) -> pd.Series:
+def cleaned(column: pd.Series, labels: Labels, options: Options, notes: list[str]) -> pd.Series:
+    """The column without its missing answers, as categories if it has labels or was categories."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return _categories(column, missing)
-    return _with_labels(column, labels, missing, notes) if labels else _answers(column, missing)
+        found = _categories(column, options)
+    elif labels:
+        found = _with_labels(column, labels, options, notes)
+    else:
+        found = _answers(column, options)
+    if column.name in options.text and found.dtype.kind != "O":
+        return found.dropna().map(_spelt).astype(str).reindex(found.index)
+    if column.name in options.numbers and found.dtype.kind == "O":
+        values = pd.to_numeric(found.astype(object), errors="coerce")
+        if values.count() < found.count():
+            raise numerals.not_numbers(column.name, found)
+        return values
+    return found
 
 
 def _tidied(column: pd.Series) -> pd.Series:
@@ -24,72 +40,150 @@ def _tidied(column: pd.Series) -> pd.Series:
     return cells.tidied(column.dropna().astype(object)).reindex(column.index).astype(column.dtype)
 
 
-def _answers(column: pd.Series, missing: list[Any]) -> pd.Series:
+def _answers(column: pd.Series, options: Options) -> pd.Series:
     """The cells as a text file would give them, but in their own type."""
-    column = _tidied(column)
     if infer_dtype(column) == "string":
-        column = column.mask(cells.without_missing(column.astype(object)).isna())
-    if not missing or not (absent := cells.is_among(column, missing)).any():
+        texts = cells.distinct_texts(column.astype(object) if column.dtype.kind != "O" else column)
+        if not cells.are_tidy(texts):
+            column = _tidied(column)
+            texts = list(dict.fromkeys(map(cells.tidy, texts)))
+        cells.refuse_na_among_codes(column.name, texts, options)
+        column = cells.without_missing(column, texts, column.name in options.text)
+    if not options.missing:
+        return column
+    absent = cells.is_among(column, options.missing)
+    if not absent.any():
         return column
     if column.dtype.kind == "b" or (column.dtype.kind in "iu" and cells.is_long(column)):
-        column = column.convert_dtypes()  # to a type that has room for a gap
+        column = column.convert_dtypes()  # The new type has room for a gap.
     return column.mask(absent)
 
 
-def _categories(column: pd.Series, missing: list[Any]) -> pd.Series:
+def _categories(column: pd.Series, options: Options) -> pd.Series:
     """Levels that differ only in spaces become one."""
-    levels = _levels(pd.Series(column.cat.categories), missing)
+    levels = _levels(pd.Series(column.cat.categories, name=column.name), options)
     places, distinct = pd.factorize(levels)
     codes = pd.Series(places, levels.index).reindex(column.cat.codes, fill_value=-1)
     return pd.Series(pd.Categorical.from_codes(codes, distinct, column.cat.ordered))
 
 
-def _levels(names: pd.Series, missing: list[Any]) -> pd.Series:
+def _levels(names: pd.Series, options: Options) -> pd.Series:
     """Those of the names, in their order, that are answers."""
     names = _tidied(names)
-    kept = _answers(names, missing).notna()
+    kept = _answers(names, options).notna()
     # In "low", "-", "high", the mark stands for a step of the scale.
-    steps = kept.cummax() & kept[::-1].cummax() & names.astype(str).str.fullmatch(r"\W+")
-    return names[kept | (steps & ~cells.is_among(names, missing))]
+    is_between = kept.cummax() & kept[::-1].cummax()
+    is_step = is_between & names.astype(str).str.fullmatch(r"\W+")
+    return names[kept | (is_step & ~cells.is_among(names, options.missing))]
 
 
 def _with_labels(
-    column: pd.Series, labels: dict[Any, str], missing: list[Any], notes: list[str]
+    column: pd.Series, labels: Labels, options: Options, notes: list[str]
 ) -> pd.Series:
-    labels = {cells.tidy(c) if isinstance(c, str) else c: v for c, v in labels.items()}
-    given = pd.Series(labels).loc[sorted(labels, key=_rank)]
-    names = _levels(given, missing)
-    names = names[~cells.is_among(names.index.to_series(), ["", *missing])]
-    column = _tidied(column)  # a label decides for its code, as where "NA" is North America
-    answered = _answers(column, missing).notna() & ~column.isin(given.index)
-    column = column.where(answered | column.isin(names.index))
-    seen = set(column.dropna())
-    bare, named = sorted(seen - set(names.index)), names[names.index.isin(seen)].to_dict()
-    if len(named) <= len(bare):
-        if named:
-            notes.append(
-                f"Column {column.name!r} keeps its codes, as only some have labels: {named}. "
-                "If these are not answers, list them in missing=."
-            )
+    labels = {cells.tidy(c) if isinstance(c, str) else c: label for c, label in labels.items()}
+    given = pd.Series(labels, name=column.name).loc[sorted(labels, key=_rank)]
+    names = _levels(given, options)
+    names = names[~cells.is_among(names.index.to_series(), ["", *options.missing])]
+    # A label decides for its code, as where "NA" is labelled North America.
+    column = _tidied(column)
+    unlabelled = _answers(column.mask(column.isin(given.index)), options)
+    column = column.where(unlabelled.notna() | column.isin(names.index))
+    if column.name in options.numbers:
         return column
+    seen = set(column.dropna().unique().tolist())
+    bare = sorted(seen - set(names.index))
+    in_use = names[names.index.isin(seen)].to_dict()
+    if len(in_use) <= len(bare):
+        return _mostly_bare(column, in_use, bare, notes)
     if bare:
         notes.append(
-            f"Column {column.name!r} has no label for {listing(bare)}, so the code is the level. "
-            "If it is not an answer, list it in missing=."
+            f"Column {column.name!r} has no label for {listing(bare)}, so the code is the level."
         )
-    codes = {c: str(c).removesuffix(".0") for c in sorted({*bare, *names.index}, key=_rank)}
-    levels = [names.get(code, spelt) for code, spelt in codes.items()]
-    if len(codes) > 2 and any(isinstance(cells.key(code), str) for code in codes):
-        notes.append(
-            f"Column {column.name!r} has text for codes, which gave the order {listing(levels)}. "
-            "If it is a scale in another order, give that as classes=."
-        )
+    codes = sorted({*bare, *names.index}, key=_rank)
+    levels = [names.get(code, _spelt(code)) for code in codes]
     uses = Counter(levels)
-    distinct = [f"{v} ({c})" if uses[v] > 1 else v for c, v in zip(codes.values(), levels)]
-    return column.astype(pd.CategoricalDtype(list(codes), True)).cat.rename_categories(distinct)
+    distinct = [
+        f"{level} ({_spelt(code)})" if uses[level] > 1 else level
+        for code, level in zip(codes, levels)
+    ]
+    ends_are_labelled = codes[0] in names.index and codes[-1] in names.index
+    kind = pd.CategoricalDtype(codes, ends_are_labelled and _is_scale(codes, list(labels)))
+    return column.astype(kind).cat.rename_categories(distinct)
 
 
-def _rank(code: Any) -> tuple[bool, Any, str]:
-    """Numbers first and by size, even if they are stored as text."""
+def _is_scale(codes: list[Cell], labelled: list[Cell]) -> bool:
+    """Whether the codes, which are sorted, are evenly spaced numbers."""
+    steps = _as_numbers(codes)
+    if len(steps) < len(codes) or _negatives_stand_apart(steps):
+        return False
+    # A step that missing= took from the middle leaves no gap.
+    inner = [code for code in _as_numbers(labelled) if steps[0] < code < steps[-1]]
+    return _is_even(steps) or _is_even(sorted({*steps, *inner}))
+
+
+def _as_numbers(codes: list[Cell]) -> list[float]:
+    return [value for value in map(cells.key, codes) if not isinstance(value, str)]
+
+
+def _is_even(steps: list[float]) -> bool:
+    gaps = np.diff(steps)
+    return bool(np.allclose(gaps, gaps[:1]))
+
+
+def _negatives_stand_apart(steps: list[float]) -> bool:
+    """A scale may run from -2 to 2, but in -1, 0, 1, 2, 3 the -1 is likely to mean no answer."""
+    return steps[0] < 0 < steps[-1] and steps[0] != -steps[-1]
+
+
+def _mostly_bare(
+    column: pd.Series, labels: Labels, bare: list[Cell], notes: list[str]
+) -> pd.Series:
+    """Numbers with a few labels, such as ages. A code that is no quantity shows its label."""
+    if not labels:
+        return column
+    apart = _codes_apart(labels, bare) if column.dtype.kind in "iuf" else {}
+    if not apart:
+        notes.append(f"Column {column.name!r} keeps its codes, as only some have labels: {labels}.")
+        return column
+    notes.append(
+        f"Column {column.name!r} is mostly numbers, but is text since it has {apart}. If that is "
+        f"no answer, list it in missing=. If it is a quantity, pass numbers={column.name!r}."
+    )
+    words = {code: _spelt(code) for code in [*bare, *labels]}
+    words |= {code: _as_word(code, label) for code, label in apart.items()}
+    return column.map(words)
+
+
+def _codes_apart(labels: Labels, bare: list[Cell]) -> Labels:
+    """The labelled codes that are negative, or nines, or lie beyond a gap from the numbers."""
+    numbers = _as_numbers(bare)
+    steps = sorted([*numbers, *_as_numbers(list(labels))])
+    widest = max(np.diff(numbers), default=1)
+    low = steps.index(numbers[0])
+    high = steps.index(numbers[-1])
+    while low > 0 and steps[low] - steps[low - 1] <= widest:
+        low -= 1
+    while high + 1 < len(steps) and steps[high + 1] - steps[high] <= widest:
+        high += 1
+    apart = {}
+    for code, label in labels.items():
+        is_negative = float(code) < 0 <= numbers[0] and _negatives_stand_apart(steps)
+        is_beyond = not steps[low] <= float(code) <= steps[high]
+        if is_negative or is_beyond or _NINES.fullmatch(_spelt(code)):
+            apart[code] = label
+    return apart
+
+
+def _as_word(code: Cell, label: str) -> str:
+    """A label that cannot be mistaken for one of the column's numbers."""
+    return f"{label} ({_spelt(code)})" if cells.is_number(label) else label
+
+
+def _spelt(code: Cell) -> str:
+    return str(code).removesuffix(".0")
+
+
+def _rank(code: Cell) -> tuple[bool, Cell, str]:
+    """Numbers come first and by size, even if they are stored as text."""
     value = cells.key(code)
     return isinstance(value, str), value, str(code)
