@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from ordlib.study.tables import spaces
+from ordlib.study.tables.cells import is_blank, is_number
 from ordlib.study.tables.options import Options
 
 _SAMPLE = 100_000  # characters that stand for the whole text
@@ -30,7 +31,8 @@ def find_separator(text: str, options: Options) -> tuple[str, str]:
     best = max(_MARKS, key=counts.__getitem__)
     splits_few = 2 * counts[best] <= sum(map(bool, split[best]))
     only_decimal_commas = best == "," and not _COMMA_OUTSIDE_NUMBERS.search(sample)
-    if only_decimal_commas or (splits_few and not _has_a_table(split[best])):
+    has_no_table = splits_few and not _has_a_table(split[best])
+    if only_decimal_commas or has_no_table or _rows_aligned(sample, best) > counts[best]:
         return text, spaces.find_separator(sample, options.quotes) or best
     return text, best
 
@@ -40,6 +42,14 @@ def _has_a_table(rows: list[list[str]]) -> bool:
     width = spaces.usual_width(rows)
     lengths = [len(row) for row in rows if row]
     return any(upper == lower == width for upper, lower in zip(lengths, lengths[1:]))
+
+
+def _rows_aligned(sample: str, mark: str) -> int:
+    """How many rows wide gaps would give, unless these only pad the cells around the mark."""
+    is_padded = f"{mark}  " in sample or f" {mark}" in sample
+    if is_padded or mark == "\t" or spaces.WIDE_RUN not in sample:
+        return 0
+    return len(spaces.regular(spaces.rows(sample, spaces.WIDE_RUN, quotes=None)))
 
 
 def rows(text: str, separator: str, quotes: bool | None) -> list[list[str]]:
@@ -80,13 +90,22 @@ def _refuse_joined_rows(rows: list[list[str]], separator: str) -> None:
     for number, row in enumerate(rows, 1):
         if "\n" not in "".join(row):
             continue
-        typed = separator.join(cell if "\n" in cell else "x" for cell in row)
-        lengths = [line.count(separator) + 1 for line in typed.split("\n") if line]
-        if len(lengths) > 1 and all(length == width for length in lengths):
+        typed = separator.join(c if "\n" in c else c.replace(separator, "") for c in row)
+        lines = [line.split(separator) for line in typed.split("\n") if line]
+        if len(lines) > 1 and _look_like_rows(lines, width):
             raise ValueError(
-                f"A quotation mark on line {number} joins {len(lengths)} lines that look like "
+                f"A quotation mark on line {number} joins {len(lines)} lines that look like "
                 "rows. Pass quotes=False if they are rows, or quotes=True if they are one cell."
             )
+
+
+def _look_like_rows(lines: list[list[str]], width: int) -> bool:
+    """Whether each line has the cells of a row. A comment may add separators of its own."""
+    if not width or any(len(line) < width for line in lines):
+        return False
+    if is_number(lines[0][0]):
+        return all(is_number(line[0].strip()) or is_blank(line[0]) for line in lines)
+    return 2 * sum(len(line) == width for line in lines) >= len(lines)
 
 
 def reader(

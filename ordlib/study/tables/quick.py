@@ -115,6 +115,12 @@ def _parsed(
 def _has_leading_zeros(raw: bytes, separator: str) -> bool:
     """Whether any cell is digits that start with a needless zero."""
     edge = re.escape(separator) + r'\s"'
-    # The pattern begins with the zero and then looks back, which is far quicker than the reverse.
-    starts_a_cell = rf"(?:(?<=[{edge}]0)|(?<=[{edge}][-+]0))"
-    return re.search(rf"0{starts_a_cell}\d+[{edge}]".encode(), raw) is not None
+    cell = re.compile(rf"(?:(?<=[{edge}])|(?<=[{edge}][-+]))0\d+[{edge}]".encode())
+    # NumPy finds the few places worth a look several times faster than the pattern would.
+    codes = np.frombuffer(raw, np.uint8)
+    zeros = np.flatnonzero(codes[:-1] == ord("0"))
+    goes_on_a_number = np.isin(np.arange(256), list(b"0123456789."))
+    starts = zeros[~goes_on_a_number[codes[zeros - 1]]]
+    following = codes[starts + 1]
+    starts = starts[(following >= ord("0")) & (following <= ord("9"))]
+    return any(cell.match(raw, start) for start in starts.tolist())
