@@ -64,8 +64,11 @@ def replaced(column: pd.Series, new: dict[str, Any]) -> pd.Series:
     return pd.Series(values[codes], column.index, object, column.name)
 
 
-def is_number(cell: Any) -> bool:
-    return bool(_ANY_NUMBER.fullmatch(UNIT.sub("", signed(str(cell)), count=1)))
+def is_number(cell: Cell) -> bool:
+    text = str(cell)
+    if _ANY_NUMBER.fullmatch(text):  # Most numbers have no unit or brackets to take away.
+        return True
+    return bool(_ANY_NUMBER.fullmatch(UNIT.sub("", signed(text), count=1)))
 
 
 def is_blank(cell: Cell) -> bool:

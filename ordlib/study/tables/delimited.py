@@ -26,9 +26,12 @@ def find_separator(text: str, options: Options) -> tuple[str, str]:
     sample = text[:_SAMPLE]
     if len(text) > _SAMPLE and "\n" in sample:
         sample = sample.rpartition("\n")[0]
-    split = {mark: list(reader(sample, mark, options.quotes)) for mark in _MARKS}
-    counts = {mark: len(spaces.regular(split[mark])) for mark in _MARKS}
-    best = max(_MARKS, key=counts.__getitem__)
+    marks = [mark for mark in _MARKS if mark in sample]
+    split = {mark: list(reader(sample, mark, options.quotes)) for mark in marks}
+    counts = {mark: len(spaces.regular(split[mark])) for mark in marks}
+    if not any(counts.values()):
+        return text, spaces.find_separator(sample, options.quotes) or _MARKS[0]
+    best = max(marks, key=counts.__getitem__)
     splits_few = 2 * counts[best] <= sum(map(bool, split[best]))
     only_decimal_commas = best == "," and not _COMMA_OUTSIDE_NUMBERS.search(sample)
     has_no_table = splits_few and not _has_a_table(split[best])

@@ -3,10 +3,11 @@
 import re
 from itertools import count
 
+import numpy as np
 import pandas as pd
 
 from ordlib._common import listing
-from ordlib.study.tables.cells import is_among, is_blank, is_number
+from ordlib.study.tables.cells import Cell, is_blank, is_declared, is_number
 from ordlib.study.tables.options import Answer
 
 SAMPLE = 200  # rows that show what a column holds
@@ -25,20 +26,29 @@ class _Top:
 
     def __init__(self, grid: pd.DataFrame, missing: list[Answer]) -> None:
         top = grid.iloc[:SAMPLE].reset_index(drop=True)
-        self.cells = top = top.loc[:, (top != "").any()]
-        self.filled = top != ""
-        self.numbers = top.map(is_number)
-        self.words = ~self.numbers & ~top.map(is_blank)
+        self.cells = top.loc[:, (top.to_numpy() != "").any(axis=0)]
+        distinct = set(self.cells.to_numpy().flat)
+        numbers = set(filter(is_number, distinct))
+        words = {cell for cell in distinct - numbers if not is_blank(cell)}
         if missing:
-            self.words &= ~top.apply(is_among, answers=missing)
+            words = {cell for cell in words if not is_declared(cell, missing)}
+        self.filled = self._among(distinct - {""})
+        self.numbers = self._among(numbers)
+        self.words = self._among(words)
         steps = grid.index[:SAMPLE].to_series().reset_index(drop=True).diff()
         self.apart = steps > steps.shift(-1)  # after an empty line, in a file not double-spaced
 
+    def _among(self, chosen: set[Cell]) -> pd.DataFrame:
+        found = [[cell in chosen for cell in row] for row in self.cells.to_numpy().tolist()]
+        return pd.DataFrame(np.array(found), columns=self.cells.columns)
+
     def repeats(self, row: int) -> pd.Series:
         """Which cells come again as answers. A ticked box repeats its name, so does not count."""
-        same = self.cells[row + 1 :] == self.cells.loc[row]
-        varies = (~same & self.filled[row + 1 :]).any()
-        return same[~same.all(axis=1)].any() & varies & self.filled.loc[row]
+        values = self.cells.to_numpy()
+        same = values[row + 1 :] == values[row]
+        varies = (~same & self.filled.to_numpy()[row + 1 :]).any(axis=0)
+        is_header_again = same.all(axis=1)
+        return self.filled.loc[row] & varies & same[~is_header_again].any(axis=0)
 
     def names_numbers(self, row: int) -> pd.Series:
         """Which cells are words above a column of nothing but numbers."""

@@ -59,12 +59,13 @@ def _shape(text: str, separator: str) -> tuple[int, int] | None:
     quoted_cell = rf'("(?<![^{mark}\n]")[^"]*+(?:""[^"]*+)*+")(?=[{mark}\n])'
     parts = re.split(quoted_cell, text) if '"' in text else [text]
     bare = "x".join(parts[::2])
-    n_rows = bare.count("\n")
+    codes = np.frombuffer(bare.encode(), np.uint8)  # NumPy counts faster than str.count does.
+    n_rows = int(np.count_nonzero(codes == ord("\n")))
     if n_rows <= SAMPLE or '"' in bare or "\r" in text:
         return None
     if re.search(rf"\n[\s{mark}]*\n", bare):
         return None
-    per_row, left_over = divmod(bare.count(separator), n_rows)
+    per_row, left_over = divmod(int(np.count_nonzero(codes == ord(separator))), n_rows)
     may_hide_rows = any("\n" in cell and cell.count(separator) >= per_row for cell in parts[1::2])
     if left_over or may_hide_rows:
         return None
