@@ -142,11 +142,18 @@ def _read_workbook(raw: bytes, options: Options, notes: list[str]) -> pd.DataFra
 def _read_text(raw: bytes, options: Options, notes: list[str]) -> pd.DataFrame:
     content = decoding.content(raw, options.encoding, notes)
     content, separator = delimited.find_separator(content, options)
-    whole = None
-    if separator in spaces.SEPARATORS:
-        rows = spaces.rows(content, separator, options.quotes)
-    else:
-        split = quick.split(content, separator, options)
-        rows, whole = split or (delimited.rows(content, separator, options.quotes), None)
+    rows, whole = _split(content, separator, options)
     table = grid.find_table(rows, options, notes, whole=whole)
     return numerals.typed(table, options, separator, notes)
+
+
+def _split(
+    content: str, separator: str, options: Options
+) -> tuple[list[list[str]], pd.DataFrame | None]:
+    """The rows of a text. If pandas can split it, these are the first, and come with the whole."""
+    if separator in spaces.SEPARATORS:
+        return spaces.rows(content, separator, options.quotes), None
+    by_pandas = quick.split(content, separator, options)
+    if by_pandas is not None:
+        return by_pandas
+    return delimited.rows(content, separator, options.quotes), None

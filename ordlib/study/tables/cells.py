@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -22,18 +22,28 @@ _DASHES = {"-", "--", "–", "—"}  # These are missing too, unless the column 
 _CAPITALS = re.compile(r"[A-Z]{2,}")
 _TRUTH_VALUES = {"true", "false"}
 _PLUSES = re.compile(r"\d?\++|\+/?-|±")
-_NUMBER = (
-    r"[-+]?(?:(?:\d+|[1-9]\d{{,2}}(?:[{1} '’]\d{{3}})+)(?:[{0}]\d*)?|[{0}]\d+)(?:[eE][-+]?\d+)?"
-)
-SPELLINGS = {".": re.compile(_NUMBER.format(".", ",")), ",": re.compile(_NUMBER.format(",", "."))}
-_ANY_NUMBER = re.compile("|".join(spelling.pattern for spelling in SPELLINGS.values()))
+_NUMBER = r"""
+    [-+]?
+    (?:
+        (?: \d+ | [1-9]\d{{,2}} (?:[{thousands}\ '’]\d{{3}})+ ) (?:[{decimal}]\d*)?
+        | [{decimal}]\d+
+    )
+    (?:[eE][-+]?\d+)?
+"""
+SPELLINGS = {
+    ".": re.compile(_NUMBER.format(decimal=".", thousands=","), re.VERBOSE),
+    ",": re.compile(_NUMBER.format(decimal=",", thousands="."), re.VERBOSE),
+}
+_ANY_NUMBER = re.compile("|".join(each.pattern for each in SPELLINGS.values()), re.VERBOSE)
 UNIT = re.compile(r" ?[$€£¥%] ?")
 _ACCOUNTANTS_MINUS = re.compile(r"\(([$€£¥]?\d[\d.,]*)\)|(\d*[.,]\d[\d.,]*|\d{3,})-")
-_CODE = re.compile(r"[-+]?\d{1,15}(\.(?!\d{3}$)\d+)?")  # a number under either decimal mark
+# This is the same number under either decimal mark, which 1.234 is not.
+_CODE = re.compile(r"[-+]?\d{1,15}(\.(?!\d{3}$)\d+)?")
 _WHOLE = re.compile(r"[-+]?\d{1,99}")
-_POINTED = re.compile(r"[-+]?\d+\.\d+")  # a code too, where the cells are stored as numbers
-_WORKBOOK_ROUNDING = 1e-14  # it keeps 15 digits
-_EXACT = 2**53  # floats skip whole numbers beyond this
+# Where the cells are stored as numbers, a point in a code can only be a decimal point.
+_POINTED = re.compile(r"[-+]?\d+\.\d+")
+_WORKBOOK_ROUNDING = 1e-14  # A workbook keeps 15 digits.
+_EXACT = 2**53  # Beyond this, floats skip whole numbers.
 
 
 def tidy(cell: str) -> str:
@@ -44,6 +54,7 @@ def tidy(cell: str) -> str:
 
 
 def tidied(column: pd.Series) -> pd.Series:
+    """A column without stray spaces."""
     texts = distinct_texts(column)
     if are_tidy(texts):
         return column
@@ -56,7 +67,8 @@ def are_tidy(texts: list[str]) -> bool:
     return tidy(joined) == joined and " |" not in joined and "| " not in joined
 
 
-def replaced(column: pd.Series, new: dict[str, Any]) -> pd.Series:
+def replaced(column: pd.Series, new: Mapping[str, Cell]) -> pd.Series:
+    """A column with new values for some of its texts. Each distinct cell is looked up once."""
     if not new:
         return column
     codes, values = pd.factorize(column)
@@ -88,35 +100,40 @@ def _means_missing(cell: str) -> bool:
     return cell.lower() in _MISSING or bool(_ERROR.fullmatch(cell))
 
 
-def is_among(column: pd.Series, answers: list[Any]) -> pd.Series:
+def is_among(column: pd.Series, answers: Sequence[Answer]) -> pd.Series:
     """Which cells are one of the answers, whatever their case, and as text or as numbers."""
     keys = set(map(key, answers))
     if column.dtype.kind in "iuf" or infer_dtype(column) == "decimal":
-        codes = [k for k in keys if not isinstance(k, str) or _POINTED.fullmatch(k)]
+        codes = [code for code in keys if not isinstance(code, str) or _POINTED.fullmatch(code)]
         values = column.fillna(0).to_numpy(float if column.dtype.kind == "O" else None)
         return column.notna() & np.any([_equals(values, code) for code in codes], axis=0)
     texts = column.astype(str)
     return texts.isin([text for text in texts.dropna().unique() if key(text) in keys])
 
 
-def _equals(values: np.ndarray, code: Any) -> np.ndarray:
+def _equals(values: np.ndarray, code: Cell) -> np.ndarray:
     """Compare in the type of the cells, which NumPy does for a number of Python's own."""
     if values.dtype.kind != "f":
         return values == (code if isinstance(code, int) else float(code))
-    with np.errstate(over="ignore"):  # a code may be too large for the type
-        number, single = float(code), np.float32(code)
+    number = float(code)
+    with np.errstate(over="ignore"):  # A code may be too large for the type.
+        single = np.float32(code)
         found = values == number
-    if float(str(single)) == number != float(single):  # 99.9 that was once a float32 is 99.9000015
+    # A 99.9 that was once stored as a float32 has become 99.9000015.
+    prints_the_same = float(str(single)) == number
+    if prints_the_same and float(single) != number:
         found |= np.isclose(values, single, rtol=_WORKBOOK_ROUNDING, atol=0)
     return found
 
 
-def key(answer: Any) -> int | float | str:
+def key(answer: Cell) -> Cell:
     """What is left of an answer without its spelling."""
     text = tidy(str(answer)).lower().replace("’", "'")
     if _WHOLE.fullmatch(text):
         return int(text)
-    return float(text) if not isinstance(answer, str) or _CODE.fullmatch(text) else text
+    if not isinstance(answer, str) or _CODE.fullmatch(text):
+        return float(text)
+    return text
 
 
 def distinct_texts(column: pd.Series) -> list[str]:
@@ -176,8 +193,9 @@ def has_numbers_and_na(column: pd.Series) -> bool:
 
 
 def signed(cell: str) -> str:
-    owed = _ACCOUNTANTS_MINUS.fullmatch(cell)
-    return "-" + (owed[1] or owed[2]) if owed else cell
+    """The cell with a minus sign in place of an accountant's brackets or trailing dash."""
+    negative = _ACCOUNTANTS_MINUS.fullmatch(cell)
+    return "-" + (negative[1] or negative[2]) if negative else cell
 
 
 def is_long(column: pd.Series) -> bool:

@@ -17,7 +17,7 @@ _FOREIGN = {
     "a tar archive": rb"(?s).{257}ustar[\0 ]",
 }
 _PADDING = "\0\x1a"  # NUL and Ctrl-Z, with which old programs end a file
-_WORD = re.compile(r"[\w\x80-\U0010ffff]{1,30}")  # a wrong code page turns letters into signs
+_WORD = re.compile(r"[\w\x80-\U0010ffff]{1,30}")  # A wrong code page turns letters into signs.
 
 
 def decoded(raw: bytes, encoding: str | None, notes: list[str]) -> tuple[str, str]:
@@ -52,7 +52,10 @@ def _decoded_as_told(raw: bytes, encoding: str) -> str:
 
 def note_encoding(text: str, taken: str, notes: list[str]) -> None:
     """Only a reader of the language can tell code pages apart, so show a word."""
-    if taken.lower().startswith("utf") or not (accent := re.search(r"[^\0-\x7f]", text)):
+    if taken.lower().startswith("utf"):
+        return
+    accent = re.search(r"[^\0-\x7f]", text)
+    if accent is None:
         return
     nearby = text[max(accent.start() - _SAMPLE, 0) : accent.end() + _SAMPLE]
     words = (word for word in _WORD.findall(nearby) if not word.isascii())

@@ -9,13 +9,13 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from types import ModuleType
 
 from ordlib._common import listing
 
 MAX_BYTES = 100_000_000
 ZIP = b"PK\x03\x04"
-_STREAMS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
+_STREAMS: dict[bytes, ModuleType] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
 
 
 def check_size(size: int) -> None:
@@ -46,18 +46,23 @@ def unpacked(file: Path) -> bytes:
             with reading("compressed file"), module.open(io.BytesIO(raw)) as stream:
                 raw = stream.read(MAX_BYTES + 1)
             check_size(len(raw))
-    if raw.startswith(ZIP) and "[Content_Types].xml" not in (names := members(raw)):
-        if "mimetype" in names:
-            raise ValueError("This is an OpenDocument file. Save it as xlsx or CSV.")
-        if len(names) != 1:
-            raise ValueError(f"The zip file holds {listing(names) or 'nothing'}. Unpack one table.")
-        with reading("zip file"):
-            raw = zipfile.ZipFile(io.BytesIO(raw)).read(names[0])
-    return raw
+    if not raw.startswith(ZIP):
+        return raw
+    names = members(raw)
+    if "[Content_Types].xml" in names:  # A workbook is a zip file too, and stays packed.
+        return raw
+    if "mimetype" in names:
+        raise ValueError("This is an OpenDocument file. Save it as xlsx or CSV.")
+    if len(names) != 1:
+        raise ValueError(f"The zip file holds {listing(names) or 'nothing'}. Unpack one table.")
+    with reading("zip file"):
+        return zipfile.ZipFile(io.BytesIO(raw)).read(names[0])
 
 
 def members(raw: bytes) -> list[str]:
+    """The names in a zip file, but for its folders and the files that macOS adds."""
     with reading("xlsx workbook or zip file"):
         parts = zipfile.ZipFile(io.BytesIO(raw)).infolist()
     check_size(sum(part.file_size for part in parts))
-    return [p.filename for p in parts if not re.search(r"/$|__MACOSX|\.DS_Store", p.filename)]
+    names = [part.filename for part in parts]
+    return [name for name in names if not re.search(r"/$|__MACOSX|\.DS_Store", name)]

@@ -49,10 +49,7 @@ def find_table(
     options.check_columns(list(names.values()))
 
     texts = {j: cells.distinct_texts(body[j]) for j in used}
-    suspects = [j for j in inside if cells.may_mean_a_code(texts[j])]
-    if suspects and not any(cells.has_numbers_and_na(body[j]) for j in inside):
-        for j in suspects:
-            cells.refuse_na_among_codes(names[j], texts[j], options)
+    _refuse_ambiguous_na(body, texts, names, options)
     body = pd.DataFrame(
         {j: cells.without_missing(body[j], texts[j], names.get(j) in options.text) for j in used}
     )
@@ -110,6 +107,16 @@ def _with_merged_cells_filled(body: pd.DataFrame, merged: Sequence[Merged]) -> p
         right = columns.start + 1 if is_alone else columns.stop
         values[top:end, columns.start : right] = values[top, columns.start]
     return pd.DataFrame(values, body.index, body.columns, dtype=object)
+
+
+def _refuse_ambiguous_na(
+    body: pd.DataFrame, texts: dict[int, list[str]], names: dict[int, str], options: Options
+) -> None:
+    """NA may be a code among codes, unless the file's numbers use it for their gaps."""
+    suspects = [j for j in names if cells.may_mean_a_code(texts[j])]
+    if suspects and not any(cells.has_numbers_and_na(body[j]) for j in names):
+        for j in suspects:
+            cells.refuse_na_among_codes(names[j], texts[j], options)
 
 
 def _refuse_long_rows(body: pd.DataFrame, lengths: pd.Series, width: int) -> None:

@@ -1,7 +1,6 @@
 """Find the lines that name the columns."""
 
 import re
-from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -36,7 +35,8 @@ class _Top:
         self.numbers = self._among(numbers)
         self.words = self._among(words)
         steps = grid.index[:SAMPLE].to_series().reset_index(drop=True).diff()
-        self.apart = steps > steps.shift(-1)  # after an empty line, in a file not double-spaced
+        # A row stands apart if an empty line comes before it, in a file that is not double-spaced.
+        self.apart = steps > steps.shift(-1)
 
     def _among(self, chosen: set[Cell]) -> pd.DataFrame:
         found = [[cell in chosen for cell in row] for row in self.cells.to_numpy().tolist()]
@@ -199,50 +199,69 @@ def _refuse_rival_names(top: _Top, row: int, lines: list[int], lengths: pd.Serie
 
 def _first_row(top: _Top) -> int:
     """The fullest row of words above the first full row with a number, unless it is data."""
-    filled = top.filled.sum(axis=1)
-    width = filled.max()
-    start = ((filled == width) & top.numbers.any(axis=1))[:_TITLES].idxmax()
-    counts = top.words[:start].sum(axis=1)
-    counts += (counts == width - 1) & ~top.filled.iloc[:start, 0]  # a blank corner
-    if not (counts > width / 2).any():
-        return (filled > width / 2).idxmax()
-    first, fullest = (counts > width / 2).idxmax(), (2 * counts + top.apart[:start]).idxmax()
-    if fullest == first or (top.apart[fullest] and counts[fullest] > counts[first]):
+    n_filled = top.filled.sum(axis=1)
+    width = n_filled.max()
+    is_data = (n_filled == width) & top.numbers.any(axis=1)
+    data_start = is_data[:_TITLES].idxmax()
+    n_words = top.words[:data_start].sum(axis=1)
+    has_blank_corner = (n_words == width - 1) & ~top.filled.iloc[:data_start, 0]
+    n_words += has_blank_corner
+    is_wide = n_words > width / 2
+    if not is_wide.any():
+        return (n_filled > width / 2).idxmax()
+    first = is_wide.idxmax()
+    # Of rows that are equally full, one after an empty line wins.
+    fullest = (2 * n_words + top.apart[:data_start]).idxmax()
+    if fullest == first or (top.apart[fullest] and n_words[fullest] > n_words[first]):
         return fullest
-    above_numbers = top.numbers[fullest + 1 :] & ~top.words[fullest + 1 :].cummax()
-    names_numbers = (above_numbers.any() & top.words.loc[fullest]).any()
-    return fullest if names_numbers and not top.repeats(fullest).any() else first
+    number_before_any_word = top.numbers[fullest + 1 :] & ~top.words[fullest + 1 :].cummax()
+    is_above_numbers = (number_before_any_word.any() & top.words.loc[fullest]).any()
+    return fullest if is_above_numbers and not top.repeats(fullest).any() else first
 
 
 def _is_split(top: _Top, row: int) -> bool:
     """Whether a row holds questions, and the next their items."""
-    upper, lower, items = top.filled.loc[row], top.filled.loc[row + 1], top.cells.loc[row + 1]
+    upper = top.filled.loc[row]
+    lower = top.filled.loc[row + 1]
+    items = top.cells.loc[row + 1]
     if upper.sum() < 2 or top.apart[row + 1] or top.repeats(row + 1).any():
         return False
     has_numbers = top.numbers.loc[row + 1].any()
     if items.isin(_PROMPTS).any() and upper.iloc[0]:
         return not lower.iloc[0] or not (has_numbers or items.is_unique)
+    # A question spans the blanks to its right, and each column that it spans needs an item.
     gaps = ~upper & upper.cummax()
     spanned = gaps | gaps.shift(-1, fill_value=False)
-    incomplete = (upper & ~lower).any() or not items.is_unique
-    return gaps.any() and lower[spanned].all() and incomplete and not has_numbers
+    items_alone_are_no_names = (upper & ~lower).any() or not items.is_unique
+    return gaps.any() and lower[spanned].all() and items_alone_are_no_names and not has_numbers
 
 
 def names(rows: pd.DataFrame, notes: list[str]) -> list[str]:
     """One distinct name a column. An upper row's name spans the blanks to its right."""
-    given, spanning = [], [""] * len(rows)
+    given = []
+    spanning = [""] * len(rows)
     for j, column in zip(rows, rows.to_numpy().T):
         parts = list(map(str, column))
         first = next((i for i, part in enumerate(parts) if part), 0)
         spanning[first:] = parts[first:]
-        kept = [part for i, part in enumerate(spanning) if part and not (i and part in _PROMPTS)]
-        given.append(" - ".join(dict.fromkeys(kept)) or f"column {j + 1}")
-    distinct: dict[str, None] = {}
+        items = [part for part in spanning[1:] if part not in _PROMPTS]
+        kept = dict.fromkeys(part for part in [spanning[0], *items] if part)
+        given.append(" - ".join(kept) or f"column {j + 1}")
+    return _distinct(given, notes)
+
+
+def _distinct(given: list[str], notes: list[str]) -> list[str]:
+    """Number the later copies of a name, passing over any number that the file uses itself."""
     reserved = set(given)
+    distinct: dict[str, None] = {}
     for name in given:
-        copies = (f"{name} ({n})" for n in count(2))
-        free = (new for new in copies if new not in distinct and new not in reserved)
-        distinct[next(free) if name in distinct else name] = None
-    if renamed := [name for name in distinct if name not in reserved]:
+        new = name
+        copy = 1
+        while new in distinct or (copy > 1 and new in reserved):
+            copy += 1
+            new = f"{name} ({copy})"
+        distinct[new] = None
+    renamed = [name for name in distinct if name not in reserved]
+    if renamed:
         notes.append(f"Some columns share a name, so the later ones are now {listing(renamed)}.")
     return list(distinct)

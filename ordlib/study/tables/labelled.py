@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from itertools import chain
@@ -17,12 +18,12 @@ from ordlib.study.tables.formats import check_size, reading
 from ordlib.study.tables.options import Options
 from ordlib.study.tables.stored_columns import Labels
 
-_STATA_MISSING = 2_147_483_621  # labels from this code up belong to ".", ".a" and so on
+_STATA_MISSING = 2_147_483_621  # Labels from this code up belong to ".", ".a" and so on.
 _CELL_BYTES = 8
 _UNICODE_STATA = re.compile(rb"<stata_dta><header><release>(?!117)")
 # The record of type 7, subtype 3, holds 8 integers of 4 bytes. The last is 65001 for UTF-8.
 _UNICODE_SPSS = re.compile(rb"(?s)\x07\0{3}\x03\0{3}\x04\0{3}\x08\0{3}.{28}\xe9\xfd")
-_BYTES = "iso-8859-1"  # one character a byte, so the bytes can be had back
+_BYTES = "iso-8859-1"  # It has one character a byte, so the bytes can be had back.
 
 Labelled = tuple[pd.DataFrame, dict[str, Labels]]  # codes, and each column's labels
 Reader = Callable[[bytes, str | None, list[str]], Labelled]
@@ -48,11 +49,14 @@ def _stata(raw: bytes, encoding: str | None, notes: list[str]) -> Labelled:
 
 
 def _spss(raw: bytes, encoding: str | None, notes: list[str]) -> Labelled:
-    # pyreadstat knows other names of encodings than Python, so it gets none of the user's but this.
-    is_utf8 = str(encoding).lower() in ("utf-8", "utf8")
-    asked = None if encoding is None else "utf-8" if is_utf8 else _BYTES
+    # pyreadstat has its own names for encodings, so we take the bytes and decode them ourselves.
+    asked: str | None = _BYTES
+    if encoding is None:
+        asked = None
+    elif str(encoding).lower() in ("utf-8", "utf8"):
+        asked = "utf-8"
     with TemporaryDirectory() as folder:
-        file = Path(folder, "table.sav")  # older versions of pyreadstat read only from a path
+        file = Path(folder, "table.sav")  # Older versions of pyreadstat read only from a path.
         file.write_bytes(raw)
         with reading("SPSS file"):
             read_sav = partial(import_module("pyreadstat").read_sav, str(file), encoding=asked)
@@ -61,12 +65,16 @@ def _spss(raw: bytes, encoding: str | None, notes: list[str]) -> Labelled:
         with reading("SPSS file"):
             table, _ = read_sav()
     labels = dict(about.variable_value_labels)
-    for name, spans in about.missing_ranges.items():  # codes that the file declares missing
-        pairs = labels.get(name, {}).items()
-        labels[name] = {c: v for c, v in pairs if not any(s["lo"] <= c <= s["hi"] for s in spans)}
+    for name, spans in about.missing_ranges.items():  # The file declares these codes missing.
+        labels[name] = {
+            code: label
+            for code, label in labels.get(name, {}).items()
+            if not any(span["lo"] <= code <= span["hi"] for span in spans)
+        }
     if asked == _BYTES:
         return _decoded(table, labels, bool(_UNICODE_SPSS.search(raw)), encoding, notes)
-    if not (taken := about.file_encoding or "utf-8").lower().startswith("utf"):
+    taken = about.file_encoding or "utf-8"
+    if not taken.lower().startswith("utf"):
         decoding.note_encoding("\n".join(_accented(table, labels)), taken, notes)
     return table, labels
 
@@ -87,17 +95,24 @@ def _decoded(
 ) -> Labelled:
     """Text in place of bytes. A file of Unicode may still hold words from an older one."""
     stored = {item: item.encode(_BYTES) for item in _accented(table, labels)}
-    new = {item: raw.decode(errors="replace") for item, raw in stored.items() if is_unicode}
-    if old := {item: raw for item, raw in stored.items() if new.get(item, "").encode() != raw}:
-        _, taken = decoding.decoded(b"\n".join(old.values()), encoding, notes)
-        new |= {item: raw.decode(taken) for item, raw in old.items()}
+    texts = {}
+    if is_unicode:
+        for item, raw in stored.items():
+            with suppress(UnicodeDecodeError):
+                texts[item] = raw.decode()
+    older = {item: raw for item, raw in stored.items() if item not in texts}
+    if older:
+        _, taken = decoding.decoded(b"\n".join(older.values()), encoding, notes)
+        texts |= {item: raw.decode(taken) for item, raw in older.items()}
     for name, column in table.items():
-        if new and column.dtype.kind == "O":
-            table[name] = column.map(lambda cell: new.get(cell, cell))
-    return table.rename(columns=new), {
-        new.get(name, name): {new.get(str(c), c): new.get(v, v) for c, v in pairs.items()}
-        for name, pairs in labels.items()
-    }
+        if texts and column.dtype.kind == "O":
+            table[name] = column.map(lambda cell: texts.get(cell, cell))
+    decoded_labels: dict[str, Labels] = {}
+    for name, pairs in labels.items():
+        decoded_labels[texts.get(name, name)] = {
+            texts.get(str(code), code): texts.get(label, label) for code, label in pairs.items()
+        }
+    return table.rename(columns=texts), decoded_labels
 
 
 def _parquet(raw: bytes, encoding: str | None, notes: list[str]) -> Labelled:
@@ -110,14 +125,14 @@ def _parquet(raw: bytes, encoding: str | None, notes: list[str]) -> Labelled:
     check_size(sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups)))
     with reading("Parquet file"):
         table = pd.read_parquet(io.BytesIO(raw))
-    table = table.reset_index([n for n in table.index.names if n and n not in table])
-    for name, column in table.items():  # integers with a null come as floats, unless from pandas
+    table = table.reset_index([name for name in table.index.names if name and name not in table])
+    # Integers with a gap come as floats, which round the long ones, so those are read again.
+    for name, column in table.items():
         if column.dtype == float and name in about.schema.names and cells.is_long(column):
             stored = read_table(io.BytesIO(raw), columns=[name])[name]
             if types.is_integer(stored.type):
-                table[name] = pd.array(
-                    stored.to_pylist(), "Int64" if types.is_int64(stored.type) else "UInt64"
-                )
+                kind = "Int64" if types.is_int64(stored.type) else "UInt64"
+                table[name] = pd.array(stored.to_pylist(), kind)
     return table.reset_index(drop=True), {}
 
 
@@ -129,7 +144,11 @@ _READERS = {
 
 
 def reader_for(raw: bytes) -> Reader | None:
-    return next((reader for start, reader in _READERS.items() if re.match(start, raw)), None)
+    """The reader of the format that the first bytes show, if it is one of these."""
+    for signature, reader in _READERS.items():
+        if re.match(signature, raw):
+            return reader
+    return None
 
 
 def read(reader: Reader, raw: bytes, options: Options, notes: list[str]) -> pd.DataFrame:
@@ -170,4 +189,5 @@ def _restore_categories(table: pd.DataFrame, raw: bytes, options: Options) -> No
 def _widened(table: pd.DataFrame) -> pd.DataFrame:
     """Stata's types are the smallest that fit, so arithmetic would overflow them."""
     wide = {"i": "int64", "f": "float64"}
-    return table.astype({n: wide[t.kind] for n, t in table.dtypes.items() if t.kind in wide})
+    kinds = {name: wide[dtype.kind] for name, dtype in table.dtypes.items() if dtype.kind in wide}
+    return table.astype(kinds)

@@ -14,9 +14,10 @@ from ordlib.study.tables.delimited import reader
 from ordlib.study.tables.header import SAMPLE
 from ordlib.study.tables.options import Options
 
-_DECIMAL = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))(e.*)?")  # no point of thousands looks so
-_PROOFS = 10  # so many distinct decimals settle the mark, whatever missing= takes away
+_DECIMAL = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))(e.*)?")  # This point parts no thousands.
+_PROOFS = 10  # So many distinct decimals settle the mark, whatever missing= takes away.
 _ABSENT = ["", "NA", "NaN", "nan", "N/A", "n/a", "NULL", "."]
+# Before pandas 3.1, the default parser can be wrong in a float's last digit.
 _EXACT = {"float_precision": "round_trip"} if re.match(r"2\.|3\.0", pd.__version__) else {}
 
 
@@ -42,7 +43,10 @@ def split(
     if any(len(row) != width for row in head):
         return None
     # The names are not known yet, so any column may be one that is to be kept as typed.
-    floats, integers = ([], []) if options.text else _numeric_columns(head)
+    floats: list[int] = []
+    integers: list[int] = []
+    if not options.text:
+        floats, integers = _numeric_columns(head)
     try:
         body = _parsed(text.encode(), separator, width, floats, integers)
     except (ValueError, OverflowError):  # A word is among the decimals, or a row is too long.
