@@ -67,8 +67,9 @@ def _grid(rows: Sequence[Sequence[Cell]]) -> pd.DataFrame:
     """The tidied cells of the rows that are not empty, by line number."""
     width = max(map(len, rows), default=0)
     check_size(len(rows) * width)
-    padded = np.array([[*row, *[""] * (width - len(row))] for row in rows], object)
-    grid = pd.DataFrame(padded, range(1, len(rows) + 1), dtype=object).apply(cells.tidied)
+    padded = [row if len(row) == width else [*row, *[""] * (width - len(row))] for row in rows]
+    lines = range(1, len(rows) + 1)
+    grid = pd.DataFrame(np.array(padded, object), lines, dtype=object).apply(cells.tidied)
     grid = grid[(grid.to_numpy() != "").any(axis=1)]
     if len(grid) < 2:
         raise ValueError("The file has no table: it needs column names and at least one row.")

@@ -15,6 +15,7 @@ from ordlib.study.tables.options import Options
 _NUMERALS = re.compile(r"[-+.,\deE '’$€£¥%()]++")  # a quick first test of a number
 _TWO_CHOICES = re.compile(r"(1\d|[1-9]),(?!\1$)(1\d|[1-9])")  # "1,2" may be two ticked boxes.
 _LEADING_ZERO = re.compile(r"[-+]?0\d+")
+_DECORATION = {mark: re.compile(rf"[^-+\deE{mark}]") for mark in ".,"}  # units and thousands
 _DIGITS = re.compile(r"[-+]?\d+")
 _FOOTNOTE_MARK = re.compile(r"\(\d\d?\)")
 
@@ -112,15 +113,21 @@ def _with_marks(column: pd.Series, name: str, options: Options) -> tuple[pd.Seri
                 f"Pass numbers={name!r} if so, or text={name!r} to keep the column as typed."
             )
     texts = [negatives.get(cell, cell) for cell in texts]
-    units = {"".join(UNIT.findall(cell)).strip() for cell in texts}
+    units = set()
+    if _has_units(texts):
+        units = {"".join(UNIT.findall(cell)).strip() for cell in texts}
     marks = _fitting_marks(texts, options.decimal or ".,")
     if not marks or len(units) > 1:
         return column, ""
     return cells.replaced(column, negatives), marks
 
 
+def _has_units(texts: list[str]) -> bool:
+    return UNIT.search("".join(texts)) is not None
+
+
 def _fitting_marks(texts: list[str], marks: str) -> str:
-    bare = [UNIT.sub("", cell) for cell in texts]
+    bare = [UNIT.sub("", cell) for cell in texts] if _has_units(texts) else texts
     return "".join(mark for mark in marks if all(map(SPELLINGS[mark].fullmatch, bare)))
 
 
@@ -195,7 +202,7 @@ def _numbers(column: pd.Series, mark: str) -> pd.Series:
 
 
 def _number(cell: str, mark: str) -> float:
-    digits = re.sub(rf"[^-+\deE{mark}]", "", cell).replace(mark, ".")
+    digits = _DECORATION[mark].sub("", cell).replace(mark, ".")
     value = int(digits) if digits.lstrip("+-").isdigit() else float(digits)
     return value / 100 if "%" in cell else value
 
