@@ -123,11 +123,26 @@ def one_kernel(tmp_path_factory):
         yield run
 
 
-def test_a_second_run_says_again_which_sheet_was_read(one_kernel):
+def test_a_second_run_gives_its_warnings_again(one_kernel):
     for _ in range(2):
-        shown = one_kernel("DATA = 'two.xlsx'")
-        assert """'Pilot' was read. Pass READING["sheet"].""" in shown
-        assert re.search(r"Observations +1,?200", shown)
+        assert "Dropped 1 of" in one_kernel("DATA.loc[0, 'age'] = np.nan")
+
+
+SHOUTED = "DATA.loc[::9, 'plan'] = DATA['plan'].str.upper()"
+
+
+@pytest.mark.parametrize(
+    ("edit", "shows"),
+    [
+        (f"{SHOUTED}; RESPELL = {{'PRO': 'Pro', 'BASIC': 'Basic'}}", "References +plan = Basic"),
+        (f"{SHOUTED}; CATEGORIES = ['plan']", "References +plan = BASIC"),
+    ],
+)
+def test_the_advice_on_spellings_works(one_kernel, edit, shows):
+    assert re.search(shows, one_kernel(edit))
+
+
+def test_the_sheet_can_be_chosen(one_kernel):
     shown = one_kernel("DATA = 'two.xlsx'; READING = {'sheet': 'Wave 2'}")
     assert "Warning" not in shown and re.search(r"Observations +600", shown)
 
@@ -159,7 +174,13 @@ def test_a_word_among_a_frames_numbers_is_missing_as_in_a_file(one_kernel, kind)
     [
         ("LEVELS[1] = 'Fiar'", "'Fair' and 'Fiar' one level, spelt two ways. Correct LEVELS, or"),
         ("DATA.loc[3, 'rating'] = 'Not sure'", "'Not sure'.*add them to MISSING"),
-        ("LEVELS = None", r"as in LEVELS=\["),
+        ("LEVELS = None", r"to MISSING.*lowest first: LEVELS=\['Fair', 'Good', 'Poor'\]"),
+        ("LEVELS = None; DATA['rating'] = np.resize([1, 2, 3, 99], 1200)", "code to MISSING"),
+        ("FORMULA += ' + age**2'", r"Write I\(age\*\*2\)"),
+        (SHOUTED, "in RESPELL.*to CATEGORIES"),
+        ("DATA['w'] = DATA['age'] / 7; COUNTS = 'w'", "in SAMPLING_WEIGHTS, and not in COUNTS"),
+        ("DATA['id'] = 1e18 + DATA['town']; CLUSTER = 'id'", r'READING\["text"\]'),
+        ("DATA = 'two.xlsx'", r"""READING\["sheet"\]='Pilot'"""),
         ("DATA = 'two.xlsx'; READING = {'sheet_name': 'Pilot'}", "no option sheet_name.*sheet"),
         ("DATA = 'nowhere.csv'", "See DATA and READING in the marked cell"),
     ],

@@ -13,9 +13,12 @@ from ordlib.study.weighted import quantiles
 from tests.helpers import draw
 
 X, y = draw(n=150)
+y[::3] = np.arange(50) % 4  # Every level occurs at the far ends too.
 # The rows that stand for nobody have the first category, and the widest values.
 COUNTS = pd.DataFrame(X, columns=list("xzo")).assign(
-    y=y, arm=np.resize(list("bcd"), 150), n=np.exp(1.2 * X[:, 0] + X[:, 1] + 1).astype(int)
+    y=y,
+    arm=np.resize(list("bcd"), 150),
+    n=np.exp(1 - 0.8 * np.clip(X[:, 2] + X[:, 0], -1.5, 1.5)).astype(int),
 )
 COUNTS.loc[COUNTS["arm"] == "d", "n"] *= 3
 COUNTS.loc[:2, ["x", "arm", "n"]] = 9, "a", 0
@@ -55,6 +58,7 @@ def test_a_billion_rows_are_never_repeated():
     assert_allclose(model.design_matrix(REPEATED)["center(x)"].mean(), 0, atol=1e-9)
 
 
+@pytest.mark.filterwarnings("ignore:The estimate for")
 def test_sampling_weights_centre_on_the_population():
     model = fit_formula("y ~ center(x)", COUNTS.eval("w = n / 7.3"), sampling_weights="w")
     assert_allclose(model.design_matrix(REPEATED).mean(), 0, atol=1e-12)

@@ -40,6 +40,7 @@ def test_a_term_that_makes_no_column_is_named(term):
         ("np.exp(x)**2", "I(np.exp(x)**2)"),
         ("k/x", "I(k/x)"),
         ("1/x", "I(1/x)"),
+        ("k*2", "I(k*2)"),
     ],
 )
 @pytest.mark.parametrize("place", ["formula", "nominal", "scale"])
@@ -50,7 +51,7 @@ def test_arithmetic_that_a_formula_would_misread_is_refused_with_its_spelling(te
     assert len(fit_formula(f"y ~ x + {right}", BASE).coef_) == 2
 
 
-def test_the_square_is_fitted_as_r_fits_it():
+def test_the_square_is_fitted_when_it_is_spelt_rightly():
     assert_allclose(
         fit_formula("happy ~ age + I(age**2)", fault("bare_square")).loglik_, -151.330893
     )

@@ -68,7 +68,7 @@ def expand(formula: str, columns: list[Any], reserved: Iterable[str]) -> str:
     """Spell out "." as the columns that have no other part to play."""
     if "." not in map(symbol, tokens(formula)):
         return formula
-    outcome, terms, groups = parse(formula)
+    outcome, terms, groups = parse(expand_dot(formula, ["_"]))
     offsets = variables(filter(is_offset, terms), columns)
     taken = [outcome, *reserved, *offsets, *(name for names in groups.values() for name in names)]
     taken = [find_column(name, columns) for name in taken]
