@@ -136,9 +136,17 @@ SHOUTED = "DATA.loc[::9, 'plan'] = DATA['plan'].str.upper()"
     [
         (f"{SHOUTED}; RESPELL = {{'PRO': 'Pro', 'BASIC': 'Basic'}}", "References +plan = Basic"),
         (f"{SHOUTED}; CATEGORIES = ['plan']", "References +plan = BASIC"),
+        (f"{SHOUTED}; RESPELL = {{'PRO': 'Pro', 'BASIC': 'Basic'}}", "Better than proportional"),
+        ("DATA.loc[:6, 'age'] = 999", "age is fitted as a number, from .* to 999"),
+        ("DATA.loc[:6, 'age'] = 999; CODES = {'Age': [999]}", "Observations +1,193"),
+        (
+            "DATA['age'] = DATA['age'].astype(object).mask(DATA.index < 2, 'ten')\n"
+            "RESPELL = {'ten': 10}",
+            "age is fitted as a number, from 10 ",
+        ),
     ],
 )
-def test_the_advice_on_spellings_works(one_kernel, edit, shows):
+def test_the_advice_on_spellings_and_codes_works(one_kernel, edit, shows):
     assert re.search(shows, one_kernel(edit))
 
 
@@ -172,13 +180,14 @@ def test_a_word_among_a_frames_numbers_is_missing_as_in_a_file(one_kernel, kind)
 @pytest.mark.parametrize(
     ("edit", "said"),
     [
-        ("LEVELS[1] = 'Fiar'", "'Fair' and 'Fiar' one level, spelt two ways. Correct LEVELS, or"),
+        ("LEVELS[1] = 'Fiar'", "'Fair' and 'Fiar' one level, spelt two ways. Correct LEVELS"),
         ("DATA.loc[3, 'rating'] = 'Not sure'", "'Not sure'.*add them to MISSING"),
         ("LEVELS = None", r"to MISSING.*lowest first: LEVELS=\['Fair', 'Good', 'Poor'\]"),
-        ("LEVELS = None; DATA['rating'] = np.resize([1, 2, 3, 99], 1200)", "code to MISSING"),
+        ("LEVELS = None; DATA['rating'] = np.resize([1, 2, 3, 99], 1200)", "code to CODES"),
+        ("CATEGORIES = ['Regoin']", "Regoin, which is no column"),
         ("FORMULA += ' + age**2'", r"Write I\(age\*\*2\)"),
         (SHOUTED, "in RESPELL.*to CATEGORIES"),
-        ("DATA['w'] = DATA['age'] / 7; COUNTS = 'w'", "in SAMPLING_WEIGHTS, and not in COUNTS"),
+        ("DATA['w'] = DATA['age'] / 7; COUNTS = 'w'", "in SAMPLING_WEIGHTS, not in COUNTS"),
         ("DATA['id'] = 1e18 + DATA['town']; CLUSTER = 'id'", r'READING\["text"\]'),
         ("DATA = 'two.xlsx'", r"""READING\["sheet"\]='Pilot'"""),
         ("DATA = 'two.xlsx'; READING = {'sheet_name': 'Pilot'}", "no option sheet_name.*sheet"),

@@ -140,7 +140,10 @@ def two_values(rows: Rows, names: list[str]) -> dict[str, tuple[float, float]]:
     low, high = sample[0, candidates], sample[-1, candidates]
     has_more = np.zeros(len(candidates), dtype=bool)
     for block in rows.blocks():
-        X = dense(block.X[:, candidates])
+        X = block.X if len(candidates) == rows.n_features else block.X[:, candidates]
+        X = dense(X)
+        if np.count_nonzero(X == low) + np.count_nonzero((X == high) & (low < high)) == X.size:
+            continue  # The usual block has no new value, and this is quicker than finding its ends.
         lowest = np.minimum(low, X.min(0))
         highest = np.maximum(high, X.max(0))
         # The ends so far are values too, and may now lie between the new ends.

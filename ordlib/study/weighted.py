@@ -32,4 +32,5 @@ def quantiles(values: ArrayLike, shares: ArrayLike, counts: Array) -> Array:
 
 
 def commonest(column: pd.Series, counts: Array) -> object:
-    return pd.Series(counts).groupby(column.array, observed=True).sum().idxmax()
+    totals = pd.Series(counts).groupby(column.reset_index(drop=True), observed=True).sum()
+    return totals.idxmax()

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 from ordlib import ProportionalOdds, fit_formula, inference, metrics, plots
 from ordlib.study.weighted import quantiles
+from ordlib.study import weighted
 from tests.helpers import draw
 
 X, y = draw(n=150)
@@ -125,3 +126,8 @@ def test_weights_that_are_no_counts_give_estimates_and_no_errors(unit):
                 question(model)
     with pytest.raises(ValueError, match="not whole numbers.*random intercepts"):
         fit_formula("y ~ x + (1 | arm)", table, weights="w")
+
+
+def test_the_commonest_value_of_a_column_of_objects():
+    column = pd.Series(["a", "b", "b"], index=[5, 5, 9], dtype=object)
+    assert weighted.commonest(column, np.array([3, 1, 1])) == "a"
