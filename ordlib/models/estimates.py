@@ -142,7 +142,7 @@ def two_values(rows: Rows, names: list[str]) -> dict[str, tuple[float, float]]:
     for block in rows.blocks():
         X = block.X if len(candidates) == rows.n_features else block.X[:, candidates]
         X = dense(X)
-        if np.count_nonzero(X == low) + np.count_nonzero((X == high) & (low < high)) == X.size:
+        if (np.equal(X, low) | np.equal(X, high)).all():
             continue  # The usual block has no new value, and this is quicker than finding its ends.
         lowest = np.minimum(low, X.min(0))
         highest = np.maximum(high, X.max(0))

@@ -9,8 +9,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 from ordlib import ProportionalOdds, fit_formula, inference, metrics, plots
-from ordlib.study.weighted import quantiles
-from ordlib.study import weighted
+from ordlib.study.weighted import commonest, quantiles
 from tests.helpers import draw
 
 X, y = draw(n=150)
@@ -130,4 +129,4 @@ def test_weights_that_are_no_counts_give_estimates_and_no_errors(unit):
 
 def test_the_commonest_value_of_a_column_of_objects():
     column = pd.Series(["a", "b", "b"], index=[5, 5, 9], dtype=object)
-    assert weighted.commonest(column, np.array([3, 1, 1])) == "a"
+    assert commonest(column, np.array([3, 1, 1])) == "a"
