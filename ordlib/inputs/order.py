@@ -54,8 +54,7 @@ def no_order(words: Array, argument: str = "classes=[{}]") -> ValueError:
     """The refusal of words, with an argument that the user can correct and paste."""
     return ValueError(
         "The labels of y have no order of their own. Drop the rows of any that is no answer, and "
-        "reorder the rest from the alphabet's order to lowest first: "
-        + argument.format(listing(words, _MOST_SHOWN))
+        "reorder the rest, lowest first: " + argument.format(listing(words, _MOST_SHOWN))
     )
 
 
