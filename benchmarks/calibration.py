@@ -1,9 +1,10 @@
-"""Does every test and interval keep its level, or say that it may not? Writes build/calibration.md.
+"""Does every test and interval keep its level? Writes build/calibration.md.
 
-It takes about 35 minutes on two cores. Give a smaller number of runs, or words from the names of
-the settings, for a quicker look. It exits with an error if a promise is broken.
+Give a smaller number of runs, or words from the names of the settings, for a quicker look. --seed
+gives fresh draws. It exits with an error if a promise is broken.
 """
 
+import argparse
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
@@ -14,84 +15,79 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from benchmarks.questions import Answer, ask
-from benchmarks.settings import SETTINGS, Setting
+from benchmarks.settings import SETTINGS, Placebo, Setting
 
 BUILD = Path(__file__).parents[1] / "build"
 RUNS = 1_000
-MOST_MISSED = 0.08  # of the quiet answers
-LEAST_ANSWERS = 200  # for a verdict
-LEAST_QUIET = 0.95  # in a comfortable setting
-COMFORTABLE_CLUSTERS = 30  # for each degree of freedom
+MOST_MISSED = 0.07
+LEAST_ANSWERED = 0.95  # of the questions that the data identify
+LEAST_CLUSTERS, CLUSTERS_PER_DF = 10, 5  # for that share to be promised
 
 
 def runs(
-    setting: Setting, n_runs: int, attempt: int = 0, n_jobs: int = -1
+    setting: Setting | Placebo, n_runs: int, seed: int = 0, n_jobs: int = -1
 ) -> Iterator[list[Answer]]:
-    seeds = [(zlib.crc32(setting.name.encode()), attempt, run) for run in range(n_runs)]
-    return Parallel(n_jobs, return_as="generator")(delayed(ask)(setting, seed) for seed in seeds)
+    seeds = [(zlib.crc32(setting.name.encode()), seed, run) for run in range(n_runs)]
+    return Parallel(n_jobs, return_as="generator")(delayed(ask)(setting, each) for each in seeds)
 
 
-def tally(setting: Setting, answers: Iterable[list[Answer]]) -> pd.DataFrame:
-    """By question: how often it answers quietly, and how often those answers, and all, miss."""
+def tally(setting: Setting | Placebo, answers: Iterable[list[Answer]]) -> pd.DataFrame:
+    """By question: how often it is answered, how often those answers miss, and a test's power."""
     table = pd.DataFrame([answer for run in answers for answer in run])
-    by_question = table.assign(
-        quietly=table["missed"].where(table["quiet"]).astype(float),
-        unguarded=table["missed"].where(table["given"]).astype(float),
-    ).groupby("question", sort=False)
-    found = by_question.agg(
+    missed = table["missed"].where(table["given"]).astype(float)
+    table = table.assign(
+        answered=table["given"].where(table["identified"] & ~table["real"]).astype(float),
+        missed=missed.mask(table["real"]),
+        power=table["missed"].where(table["real"] & table["identified"]).astype(float),
+    )
+    found = table.groupby("question", sort=False).agg(
         df=("df", "first"),
-        answers=("quiet", "sum"),
-        quiet=("quiet", "mean"),
-        missed=("quietly", "mean"),
-        unguarded=("unguarded", "mean"),
+        answers=("missed", "count"),
+        answered=("answered", "mean"),
+        missed=("missed", "mean"),
+        power=("power", "mean"),
     )
     found["error"] = np.sqrt(MOST_MISSED * (1 - MOST_MISSED) / found["answers"].clip(lower=1))
-    excess = found["missed"] - MOST_MISSED
-    found["liberal"] = (found["answers"] >= LEAST_ANSWERS) & (excess > 2 * found["error"])
-    enough = (setting.clusters or np.inf) >= COMFORTABLE_CLUSTERS * found["df"]
-    found["comfortable"] = setting.comfortable & enough
+    found["liberal"] = found["missed"] > MOST_MISSED + 2 * found["error"]
+    needed = np.maximum(LEAST_CLUSTERS, CLUSTERS_PER_DF * found["df"])
+    is_promised = needed <= (setting.clusters or np.inf)
+    found["silent"] = is_promised & (found["answered"] < LEAST_ANSWERED)
     return found
 
 
-def _line(setting: Setting, found: pd.DataFrame) -> str:
-    """The worst test and the worst interval, of those with enough quiet answers for a verdict."""
-    cells = [setting.name]
+def _line(name: str, found: pd.DataFrame) -> str:
+    """The lowest share answered, the median and worst rates of misses, and the power for t."""
+    cells = [name, f"{100 * found['answered'].min():.0f}"]
     for kind in (found[found["df"] > 0], found[found["df"] == 0]):
-        judged = kind[kind["answers"] >= LEAST_ANSWERS].sort_values("missed")
-        worst = [f"{100 * row.missed:.1f} ± {100 * row.error:.1f}" for row in judged.itertuples()]
-        cells += [
-            f"{100 * kind['quiet'].mean():.0f}",
-            (worst or ["–"])[-1],
-            f"{100 * kind['unguarded'].max():.0f}",
-        ]
+        worst = kind.loc[kind["missed"].idxmax()]
+        cells.append(f"{100 * kind['missed'].median():.1f}")
+        cells.append(f"{100 * worst['missed']:.1f} ± {100 * worst['error']:.1f}")
+    for question in ("term_tests: t", "parallel_tests: x"):
+        power = found["power"].get(question, np.nan)
+        cells.append("–" if np.isnan(power) else f"{100 * power:.0f}")
     return "| " + " | ".join(cells) + " |"
 
 
-def main(words: list[str]) -> None:
+def main(words: list[str], seed: int) -> None:
     from tqdm import tqdm  # which the tests do without
 
     n_runs = int(words.pop(0)) if words and words[0].isdigit() else RUNS
     chosen = [s for s in SETTINGS if all(word in s.name for word in words)]
     lines = [
-        "| Setting | Tests: quiet | Worst | Unguarded | Intervals: quiet | Worst | Unguarded |",
-        "|---" * 7 + "|",
+        "| Setting | Answered | Tests | Worst | Intervals | Worst | Power: t | Power: odds |",
+        "|---" * 8 + "|",
     ]
     details, broken = [], []
     for number, setting in enumerate(chosen, 1):
-
-        def simulate(
-            attempt: int, setting: Setting = setting, number: int = number
-        ) -> pd.DataFrame:
-            total, title = round(n_runs * setting.share), f"{number}/{len(chosen)} {setting.name}"
-            return tally(setting, tqdm(runs(setting, total, attempt), title, total))
-
-        found = simulate(0)
+        total, title = round(n_runs * setting.share), f"{number}/{len(chosen)} {setting.name}"
+        found = tally(setting, tqdm(runs(setting, total, 2 * seed), title, total))
         if found["liberal"].any():  # among hundreds of questions, one may miss by chance
-            found["again"] = (again := simulate(1))["missed"]
+            again = tally(setting, tqdm(runs(setting, total, 2 * seed + 1), title, total))
+            found["again"] = again["missed"]
             found["liberal"] &= again["liberal"]
-        failed = found["liberal"] | (found["comfortable"] & (found["quiet"] < LEAST_QUIET))
+        failed = found["liberal"] | found["silent"]
         broken += [f"{setting.name}: {question}" for question in found.index[failed]]
-        lines.append(_line(setting, found))
+        lines.append(_line(setting.name, found))
         details.append(f"\n## {setting.name}\n\n```\n{found.round(3).to_string()}\n```")
         BUILD.mkdir(exist_ok=True)
         (BUILD / "calibration.md").write_text("\n".join(lines + details) + "\n", "utf-8")
@@ -100,4 +96,7 @@ def main(words: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*")
+    parser.add_argument("--seed", type=int, default=0)
+    main(**vars(parser.parse_args()))

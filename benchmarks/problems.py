@@ -34,8 +34,8 @@ def grouped(n_groups: int) -> pd.DataFrame:
 
 
 def nested(n_schools: int) -> pd.DataFrame:
-    """Two classes b in each school a, and three rows in each class."""
-    rng, room = np.random.default_rng(0), np.arange(2 * n_schools).repeat(3)
+    """Two classes b in each school a, and twelve rows in each class."""
+    rng, room = np.random.default_rng(0), np.arange(2 * n_schools).repeat(12)
     x, school = rng.standard_normal(len(room)), room // 2
     score = x + rng.standard_normal(n_schools)[school] + rng.standard_normal(2 * n_schools)[room]
     return pd.DataFrame({"x": x, "a": school, "b": room % 2, "y": _labels(score, 4, rng)})

@@ -44,11 +44,13 @@ def inference_costs() -> Iterator[str]:
     table, model = _table(X, y), ordlib.ProportionalOdds()
     array, formula = _seconds(model.fit, X, y), _seconds(fit_formula, "y ~ .", table)
     yield _row("Formula fit, 100,000 × 50 × 10", formula, "the array fit", array)
-    clustered = table.assign(g=table.index // 10)
     extras = {
         "Robust errors": _seconds(fit_formula, "y ~ .", table, robust=True),
-        "Errors in 10,000 clusters": _seconds(fit_formula, "y ~ .", clustered, cluster="g"),
     }
+    for n_clusters in (10_000, 4_000, 300, 50):
+        clustered = table.assign(g=table.index % n_clusters)
+        seconds = _seconds(fit_formula, "y ~ .", clustered, cluster="g")
+        extras[f"Errors in {n_clusters:,} clusters"] = seconds
     for name, seconds in extras.items():
         yield _row(f"{name}, beyond that", seconds - formula, "the array fit", array)
     effects = _seconds(inference.marginal_effects, fit_formula("y ~ .", table), table)
@@ -116,7 +118,7 @@ def nested_intercepts() -> Iterator[str]:
     large, small = (
         _seconds(fit_formula, "y ~ x + (1 | a/b)", problems.nested(n)) for n in (4_000, 400)
     )
-    yield _row("Nested factors, 4,000 groups of 2 groups of 3 rows", large, "400 groups", small)
+    yield _row("Nested factors, 4,000 groups of 2 groups of 12 rows", large, "400 groups", small)
 
 
 def beside_clmm() -> Iterator[str]:

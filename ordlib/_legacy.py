@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordlib.fitting.covariance import Covariance
+from ordlib.fitting.freedom import Reference, bartlett
 from ordlib.losses.custom import as_link
 
 # The private fitted attributes that are stored as they always were.
@@ -17,8 +19,8 @@ _UNKNOWN_FLAT = (
 
 
 def upgraded_summary(state: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 has no test against the null, and format 2 no doubt about it."""
-    return {"_null_test": state.pop("null_test", None), "_null_doubt": "", "_labels": None} | state
+    """Format 1 has no test against the null, and format 2 no labels."""
+    return {"_null_test": state.pop("null_test", None), "_labels": None} | state
 
 
 def upgraded(kind: type, state: dict[str, Any]) -> dict[str, Any]:
@@ -32,8 +34,16 @@ def upgraded(kind: type, state: dict[str, Any]) -> dict[str, Any]:
         state.setdefault("levels_", state["classes_"])
     if "landmarks_" in state and "length_scale_" not in state:
         state["length_scale_"] = _length_scale(state)
-    if "_trouble_" not in state:  # unfitted, or of today
-        return state
+    if "_trouble_" in state:
+        _format_3(kind, state)
+    if "_estimates_" in state and "two_valued" not in state["_estimates_"]:
+        _add_degrees_of_freedom(state)
+    return state
+
+
+def _format_3(kind: type, state: dict[str, Any]) -> None:
+    """Formats 1 and 2 kept a fit in many private attributes."""
+    parameters = inspect.signature(kind).parameters
     private = [name for name in state if name.startswith("_") and name.endswith("_")]
     old = {name: state.pop(name) for name in private if name not in _KEPT}
     if "_spec_" in old:
@@ -47,7 +57,45 @@ def upgraded(kind: type, state: dict[str, Any]) -> dict[str, Any]:
         state["_estimates_"] |= _likelihood(state, old)
     if "_roles_" in old:
         state["_study_"] = _study(state, old)
-    return state
+
+
+def _add_degrees_of_freedom(state: dict[str, Any]) -> None:
+    """Up to format 3 a covariance had none. It stays as stored, with those that the counts give."""
+    fit = state["_estimates_"] = dict(state["_estimates_"])
+    n_rows, n_cuts = fit["levels"][1].sum(), len(fit["cuts"])
+    within = bartlett(n_rows, fit.get("n_parameters", 0) - (0 if fit["held"] else n_cuts))
+    freedom: tuple = within
+    if "_study_" in state:
+        roles, sources, means, survey, random = state["_study_"]
+        if survey:
+            spare = survey[3] if len(survey) > 3 and survey[3] else survey[0] - survey[1] + 1
+            df = spare - 1 if spare > 1 else np.nan
+            survey, freedom = survey[:3], (df, 1.0, None, df)
+        if random:
+            n_groups = {name: len(table) for name, table in state["random_effects_"].items()}
+            if fit["covariance"]:
+                freedom = _freedom_of_groups(fit, n_groups, dict(*random[3:]), within)
+            random = (*random[:3], n_groups, False)
+        normal_kurtosis = len(means) * (len(means) + 2)
+        state["_study_"] = roles, sources, means, survey, random, normal_kurtosis
+    if fit["covariance"]:
+        fit["covariance"] = (*fit["covariance"], *freedom)
+
+
+def _freedom_of_groups(
+    fit: dict[str, Any], n_groups: dict[str, int], groups: dict[str, tuple], within: Reference
+) -> tuple:
+    """Each parameter is a source. Format 3 lists the columns that vary between groups."""
+    variances = Covariance(*fit["covariance"]).matrix().diagonal()
+    d = len(fit["coefficients"])
+    df, inflation = (np.full(len(variances), part) for part in within)
+    for name, size in sorted(n_groups.items(), key=lambda pair: -pair[1]):
+        between = groups[name][2] if name in groups else range(d)
+        remaining = size - 1 - (len(between) if name in groups else min(d, 1))
+        places = [*between, *range(d, len(variances))]
+        df[places] = remaining if remaining > 0 else np.nan
+        inflation[places] = size / max(remaining, 1)
+    return df, inflation, np.diag(np.sqrt(variances))
 
 
 def _length_scale(state: dict[str, Any]) -> float | None:

@@ -89,7 +89,7 @@ def fault(name):
 def assert_matches_r(model, name, estimates=1e-6, errors=1e-5):
     """Compare a summary with an entry of expected.json, whose nominal coefficients come first."""
     summary, r = model.summary(), R[name]
-    ours = summary.coefficients.dropna()
+    ours = summary.coefficients.dropna(subset="std_error")
     ours = ours.iloc[np.argsort(~ours.index.str.contains("|", regex=False), kind="stable")]
     for table, keys in [
         (ours, ("estimate", "std_error")),
@@ -115,3 +115,10 @@ def chromium():
     return next(filter(None, map(shutil.which, names)), None) or give_up(
         "Chromium is not on the PATH"
     )
+
+
+def bartlett_factor(model, n_tested=1):
+    """n / (n − d − 1) for one coefficient of independent rows, from the summary alone."""
+    summary = model.summary()
+    n, d = summary.n_observations, summary.coefficients["std_error"].count()
+    return n / (n - d - 1 + (n_tested - 1) / 2)

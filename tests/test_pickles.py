@@ -27,6 +27,11 @@ from tests.reference.pickles import make
 NEEDS_A_REFIT = {(1, "collinear"), (1, "dot")}
 # The default kernel has changed, so a new fit differs. The stored answers must still hold.
 OTHER_KERNEL = {"kernel", "propagation", "tuned process"}
+# Small-sample corrections move p-values and limits. So many leading columns stay as they were.
+UNCORRECTED = dict.fromkeys(["odds_ratios", "profile_intervals"], 1) | {"parallel_tests": 0}
+UNCORRECTED |= dict.fromkeys(["predicted", "adjusted", "null_test", "term_tests", "brant_test"], 2)
+UNCORRECTED |= dict.fromkeys(["coefficients", "thresholds", "contrast", "marginal_effects"], 3)
+UNCORRECTED |= {"coefficients_by_cut": 3}
 TABLE = datasets.load_anes96()
 
 
@@ -44,6 +49,22 @@ def assert_same_answers(found, expected, name):
             assert found[question].tolist() == answer.tolist(), about
         else:
             assert_allclose(found[question], answer, rtol=1e-5, atol=1e-8, err_msg=about)
+
+
+def uncorrected(answers):
+    return {q: a[..., : UNCORRECTED[q]] if q in UNCORRECTED else a for q, a in answers.items()}
+
+
+def assert_has_degrees_of_freedom(model):
+    """A stored sandwich has the clusters less the strata, and stored intercepts their groups."""
+    table = model.summary().thresholds
+    if model.cluster:
+        units = make.TABLE.groupby([model.cluster, *filter(None, [model.strata])]).ngroups
+        assert_allclose(table["df"], units - (2 if model.strata else 1))
+    if hasattr(model, "random_effects_"):
+        fewest = min(map(len, model.random_effects_.values()))
+        assert table["df"].round(6).between(fewest - 1 - len(model.coef_), fewest - 1).all()
+    assert (table["upper"] - table["estimate"] > 1.96 * table["std_error"]).all()
 
 
 def assert_keeps_its_columns(model, probabilities, rows, given):
@@ -70,10 +91,13 @@ def check_format(number):
         model = pickle.loads(pickle.dumps(stored["models"][name]))
         found = make.answers(model, rows, given)
         if name != "coded":  # both releases mispredicted a Categorical of integers
-            assert_same_answers(found, stored["answers"][name], name)
+            assert_same_answers(uncorrected(found), uncorrected(stored["answers"][name]), name)
         if "predict_proba" in found:
             assert_keeps_its_columns(model, found["predict_proba"], rows, given)
-        if (number, name) not in NEEDS_A_REFIT and name not in OTHER_KERNEL:
+        if hasattr(fresh, "summary") and "df" in fresh.summary().thresholds:
+            assert_has_degrees_of_freedom(model)
+            assert_allclose(found["predict_latent"], fresh.predict_latent(rows[:5]), atol=1e-3)
+        elif (number, name) not in NEEDS_A_REFIT and name not in OTHER_KERNEL:
             assert_same_answers(found, in_level_order(fresh, rows, given), name)
             assert repr(model).split(" at 0x")[0] == repr(fresh).split(" at 0x")[0]
             if hasattr(fresh, "summary"):
@@ -91,7 +115,7 @@ def check_format(number):
         fit_formula("PID ~ selfLR", make.TABLE), stored["models"]["coded"]
     )
     assert type(test) is type(stored["ratio test"])
-    assert_allclose(test, stored["ratio test"])
+    assert_allclose(test[:2], stored["ratio test"][:2])
 
 
 @pytest.mark.parametrize("number", make.FORMATS)
@@ -122,7 +146,6 @@ def answers_of(model):
 
 
 def check_stored(path):
-    warnings.filterwarnings("ignore", "The estimate for .* rests on")  # of the fit that is repeated
     with open(path, "rb") as file:
         for model, answers in pickle.load(file):
             for found, expected in zip(answers_of(model), answers):
@@ -130,7 +153,6 @@ def check_stored(path):
             clone(model).fit(TABLE if hasattr(model, "formula") else TABLE[["educ"]], TABLE["PID"])
 
 
-@pytest.mark.filterwarnings("ignore:The estimate for .* rests on")
 def test_todays_files_open_whole(tmp_path):
     X, y = TABLE[["selfLR"]], TABLE["PID"]
     models = [

@@ -4,6 +4,7 @@ The names below are all that study/ may take from the solver.
 """
 
 from ordlib.fitting.covariance import NEGLIGIBLE, Covariance, invert, moves_along
+from ordlib.fitting.freedom import MOST_UNKNOWN, DegreesOfFreedom, Reference, bartlett, hotelling
 from ordlib.fitting.linear import MAX_UNPENALISED_COLUMNS, LinearFit, Problem, fit_linear
 from ordlib.fitting.newton import minimize
 from ordlib.fitting.objective import Objective
@@ -13,21 +14,26 @@ from ordlib.fitting.stopping import Stop, Stopping
 
 __all__ = [
     "MAX_UNPENALISED_COLUMNS",
+    "MOST_UNKNOWN",
     "NEGLIGIBLE",
     "Block",
     "Covariance",
+    "DegreesOfFreedom",
     "LinearFit",
     "Objective",
     "Problem",
+    "Reference",
     "Rows",
     "SharedThresholds",
     "Stop",
     "Stopping",
     "Wanted",
     "at_thresholds",
+    "bartlett",
     "by_threshold",
     "dense",
     "fit_linear",
+    "hotelling",
     "invert",
     "minimize",
     "moves_along",

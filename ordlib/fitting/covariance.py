@@ -7,6 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from ordlib._common import Array
+from ordlib.fitting.freedom import DegreesOfFreedom
 from ordlib.fitting.hessian import Hessian
 
 _FLAT = 1e-9  # curvature, against the metric's, that only rounding or a vanished loss leaves
@@ -23,6 +24,7 @@ class Covariance(NamedTuple):
     factor: Array
     bands: Array  # the chain's diagonal, then its subdiagonal with a trailing 0
     flat: Array  # as columns, the directions along which the data do not hold the parameters
+    freedom: DegreesOfFreedom = DegreesOfFreedom()
 
     @property
     def identified(self) -> Array:
@@ -32,6 +34,16 @@ class Covariance(NamedTuple):
         variances = (self.factor**2).sum(1)
         variances[-self.bands.shape[1] :] += self.bands[0]
         return np.where(self.identified, np.sqrt(variances), np.nan)
+
+    def root(self, cuts: Array) -> Array:
+        """R with RRᵀ equal to the covariance, in the coefficients and the thresholds at `cuts`."""
+        k = self.bands.shape[1]
+        if not self.bands.any():
+            return self.factor
+        columns = self.chain_times(np.equal.outer(np.arange(k), cuts).astype(float))
+        chain = np.zeros((len(self.factor), len(cuts)))
+        chain[-k:] = np.linalg.solve(np.linalg.cholesky(columns[cuts]), columns.T).T
+        return np.hstack([self.factor, chain])
 
     def matrix(self) -> Array:
         k, matrix = self.bands.shape[1], self.factor @ self.factor.T

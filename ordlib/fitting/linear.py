@@ -12,6 +12,7 @@ from scipy.optimize import isotonic_regression
 from ordlib._common import Array
 from ordlib.fitting.conditioning import Dependency, roughly_conditioned, well_conditioned
 from ordlib.fitting.covariance import Covariance, invert
+from ordlib.fitting.freedom import DegreesOfFreedom, bartlett
 from ordlib.fitting.hinge import minimize_hinge
 from ordlib.fitting.leverage import without_far_rows
 from ordlib.fitting.multipliers import minimize_smooth_hinge
@@ -190,7 +191,7 @@ def _covariance(
     """The inverse Hessian. Under separation, that of the limit where some rows cost nothing."""
     in_user_units = partial(_in_user_units, objective.rows, predictor)
     if separated:
-        factor, bands, flat = invert(found.hessian, objective.metric, in_user_units)
+        factor, bands, flat, _ = invert(found.hessian, objective.metric, in_user_units)
         if not flat.size:  # the fit stopped short of that limit
             return None
     else:
@@ -202,7 +203,9 @@ def _covariance(
         factor, flat = (np.pad(part, ((0, k), (0, 0))) for part in (factor, flat))
         bands = np.zeros((2, k))
     collinear = [np.pad(each.direction, (0, k - 1), "edge") for each in dependencies]
-    covariance = Covariance(factor, predictor.scale**2 * bands, np.column_stack([flat, *collinear]))
+    flat = np.column_stack([flat, *collinear])
+    freedom = DegreesOfFreedom(*bartlett(objective.rows.total_weight, objective.rows.n_features))
+    covariance = Covariance(factor, predictor.scale**2 * bands, flat, freedom)
     return (
         None
         if separated and not covariance.identified[: len(factor) - k + predictor.n_free].any()

@@ -8,6 +8,7 @@ import numpy as np
 
 from ordlib._common import Array
 from ordlib.fitting.covariance import Covariance
+from ordlib.fitting.freedom import DegreesOfFreedom
 from ordlib.fitting.rows import Rows, dense
 from ordlib.inputs.features import are_whole
 from ordlib.losses.custom import as_link
@@ -67,16 +68,18 @@ class Estimates:
         return vars(self) | {
             "levels": tuple(self.levels),
             "link": self.link and (self.link.distribution or self.link.name),
-            "covariance": self.covariance and tuple(self.covariance),
+            "covariance": self.covariance and (*self.covariance[:3], *self.covariance.freedom),
             "fingerprint": tuple(self.fingerprint),
         }
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> Self:
+        parts = stored["covariance"]
         typed: dict[str, Any] = {
             "levels": Levels(*stored["levels"]),
             "link": stored["link"] and as_link(stored["link"]),
-            "covariance": stored["covariance"] and Covariance(*stored["covariance"]),
+            "covariance": parts
+            and Covariance(parts[0], parts[1], parts[2], DegreesOfFreedom(*parts[3:])),
             "fingerprint": Fingerprint(*stored["fingerprint"]),
         }
         return cls(**stored | typed)
@@ -84,6 +87,15 @@ class Estimates:
     @property
     def point(self) -> Array:
         return np.append(self.coefficients, self.cuts)
+
+    @property
+    def n_rows(self) -> float:
+        return float(self.levels.counts.sum())
+
+    @property
+    def n_free_coefficients(self) -> int:
+        """Those that are not redundant. The standard deviations of random intercepts count too."""
+        return self.n_parameters - (0 if self.held else len(self.cuts))
 
     @property
     def columns(self) -> list[str]:

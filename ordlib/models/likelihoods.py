@@ -73,6 +73,7 @@ class CumulativeLink(LinearModel):
         """
         fit, covariance = self._with_covariance()
         errors, d = covariance.standard_errors(), len(fit.coefficients)
+        errors = np.where(np.isnan(covariance.freedom.of_parameters().df), np.nan, errors)
         return np.concatenate([errors[:d], fit.levels.by_threshold(errors[d:])])
 
     def covariance(self) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from html import escape
 from typing import Any, NamedTuple
 
@@ -11,13 +11,11 @@ import pandas as pd
 from scipy import special
 
 from ordlib import _legacy
-from ordlib._common import warn
-from ordlib.exceptions import OrdlibWarning
+from ordlib.fitting.freedom import Reference, bartlett, hotelling
 from ordlib.models.edges import cut_names
 from ordlib.models.estimates import Estimates
-from ordlib.models.support import few_rows
 from ordlib.models.trouble import LOCAL
-from ordlib.models.wald import wald_table, wald_test
+from ordlib.models.wald import NO_FREEDOM, identified_part, wald_statistic, wald_table, with_reasons
 
 _MOST_ROWS = 60
 _TEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -37,7 +35,7 @@ class Extras(NamedTuple):
     sampled: bool = False  # whether weights have made the log-likelihood meaningless
     shifted: bool = False  # whether rows differ in score even with no coefficients
     remarks: Sequence[str] = ()
-    doubt: Callable[[int], str] = lambda df: ""  # about a test of all coefficients, by its df
+    method: str = ""  # of the p-values and intervals, unless the rows are independent
 
 
 class Summary:
@@ -46,7 +44,9 @@ class Summary:
     Attributes:
         coefficients: A data frame of estimate, std_error, z, p_value, lower and upper. A nominal
             column has a row ``column[cut]`` for each cut, and a term of log σ is
-            ``log_scale:column``. What the data do not identify has no error.
+            ``log_scale:column``. What the data do not identify has no error. With robust errors or
+            random intercepts, a column ``df`` has the degrees of freedom. If some estimate has
+            none, a column ``reason`` says so.
         thresholds: The same for the cut points.
         n_observations: The number of rows, or the sum of their frequency weights.
         loglik: The log-likelihood, or NaN for a loss that is no likelihood.
@@ -56,23 +56,17 @@ class Summary:
     """
 
     def __init__(self, fit: Estimates, level: float, extras: Extras | None = None) -> None:
-        d, covariance, extras = len(fit.coefficients), fit.covariance, extras or Extras()
-        errors = covariance.standard_errors() if covariance else np.full(len(fit.point), np.nan)
+        extras = extras or Extras()
+        self.coefficients, self.thresholds = _estimate_tables(fit, level)
         levels = fit.levels
-        cuts = levels.by_threshold(fit.cuts, -np.inf, np.inf), levels.by_threshold(errors[d:])
-        self.coefficients = wald_table(fit.coefficients, errors[:d], fit.columns, level)
-        self.thresholds = wald_table(*cuts, cut_names(levels.classes), level)
-        self.n_observations, self.loglik = float(levels.counts.sum()), fit.loglik
+        self.n_observations, self.loglik = fit.n_rows, fit.loglik
         n_parameters = np.nan if fit.reason or extras.robust else fit.n_parameters
         self.aic = 2 * n_parameters - 2 * self.loglik
         self.bic = np.log(self.n_observations) * n_parameters - 2 * self.loglik
-        self._null_test, kind = _null_test(fit, extras)
-        df = self._null_test[1] if self._null_test else 0
-        doubt = df and (extras.doubt(df) or few_rows(fit, df))
-        self._null_doubt = f"The test against the null is in doubt. {doubt}" if doubt else ""
-        if small := few_rows(fit):
-            warn(OrdlibWarning(small))
-        notes = [*_notes(fit), *extras.remarks, small or self._null_doubt]
+        self._null_test, null_text = _null_test(fit, extras)
+        notes = [*_notes(fit), *extras.remarks]
+        if "reason" in self.coefficients or "reason" in self.thresholds:
+            notes.append(f"An estimate has dashes beside it if {NO_FREEDOM}.")
         self.notes = list(dict.fromkeys(filter(None, notes)))
         self._labels = list(extras.labels)
 
@@ -88,8 +82,9 @@ class Summary:
             "Log-likelihood": "" if not fit.link or extras.sampled else f"{self.loglik:.3f}",
             "AIC": "" if np.isnan(self.aic) else f"{self.aic:.2f}",
             "BIC": "" if np.isnan(self.bic) else f"{self.bic:.2f}",
-            "Against null": "" if not self._null_test else _test(kind, *self._null_test),
+            "Against null": null_text,
             "Intervals": "" if fit.reason else f"{100 * level:g}%, {extras.robust or 'Wald'}",
+            "Method": "" if fit.reason else extras.method or _bartlett_method(fit),
         }
         self._facts = {name: value for name, value in facts.items() if value}
 
@@ -99,15 +94,13 @@ class Summary:
     @property
     def null_test(self) -> tuple[float, int, float] | None:
         """``(statistic, df, p_value)`` against the model with no coefficients, or None."""
-        if self._null_doubt:
-            warn(OrdlibWarning(self._null_doubt))
         return self._null_test
 
     def to_latex(self) -> str:
         """One ``tabular`` of the estimates, and then the facts and notes. It needs booktabs."""
         tables = self._tables(p_value=_tex_p_value)
         columns = list(dict.fromkeys(name for table in tables.values() for name in table))
-        titles = {"std_error": "SE", "z": "$z$", "p_value": "$p$"}
+        titles = {"std_error": "SE", "z": "$z$", "df": "df", "p_value": "$p$"}
         lines = [rf"\begin{{tabular}}{{l{'r' * len(columns)}}}", r"\toprule"]
         lines += [" & ".join(["", *(titles.get(c, c.capitalize()) for c in columns)]) + r" \\"]
         for title, table in tables.items():
@@ -122,9 +115,10 @@ class Summary:
         return "\n".join([*lines, r"{\footnotesize", *map(_tex, text), r"\par}", ""])
 
     def _tables(self, **formats: Any) -> dict[str, pd.DataFrame]:
-        formats = {"z": "{:z.2f}".format, "p_value": "{:.2g}".format} | formats
+        formats = {"z": "{:z.2f}".format, "p_value": "{:.2g}".format, "df": _df} | formats
         coefficients = self.coefficients.set_axis(self._labels or self.coefficients.index)
         tables = {"Coefficients": coefficients, "Thresholds": self.thresholds}
+        tables = {title: t.drop(columns="reason", errors="ignore") for title, t in tables.items()}
         return {
             title: table.dropna(axis=1, how="all").apply(
                 lambda column: column.map(formats.get(column.name, figures)).where(
@@ -162,26 +156,65 @@ def _notes(fit: Estimates) -> list[str]:
     return notes
 
 
+def _estimate_tables(fit: Estimates, level: float) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Of the coefficients, and of the thresholds."""
+    d, levels = len(fit.coefficients), fit.levels
+    errors, reference = np.full(len(fit.point), np.nan), Reference()
+    if fit.covariance:
+        errors, reference = fit.covariance.standard_errors(), fit.covariance.freedom.of_parameters()
+    errors, df, inflation = np.broadcast_arrays(errors, *reference)
+
+    def table(estimates: Any, names: list[str], parts: list[Any]) -> pd.DataFrame:
+        found = wald_table(estimates, parts[0], Reference(*parts[1:]), names, level)
+        if np.isfinite(df).any():
+            found["df"] = np.where(found["std_error"] > 0, parts[1], np.nan)
+        return with_reasons(found, parts[1])
+
+    cuts = levels.by_threshold(fit.cuts, -np.inf, np.inf)
+    of_cuts = [levels.by_threshold(errors[d:])]
+    of_cuts += [levels.by_threshold(part[d:], np.inf, np.inf) for part in (df, inflation)]
+    return (
+        table(fit.coefficients, fit.columns, [errors[:d], df[:d], inflation[:d]]),
+        table(cuts, cut_names(levels.classes), of_cuts),
+    )
+
+
+def _bartlett_method(fit: Estimates) -> str:
+    df, inflation = bartlett(fit.n_rows, fit.n_free_coefficients)
+    if np.isnan(df):
+        return ""
+    return f"Bartlett's factor {inflation:.3f}, for {fit.n_rows / inflation:,.0f} residual df"
+
+
 def _null_test(fit: Estimates, extras: Extras) -> tuple[tuple[float, int, float] | None, str]:
-    """By the likelihood ratio where the null model's likelihood is just the levels' shares."""
+    """With its text. It is by likelihood ratio where the null is just the levels' shares."""
     if fit.covariance is None or not len(fit.coefficients):
         return None, ""
     if extras.robust or extras.shifted or fit.offset_given or fit.held:
-        every = np.eye(len(fit.coefficients))
-        (statistic, df), kind = wald_test(every, fit.coefficients, fit.covariance), "Wald"
+        hypothesis = identified_part(np.eye(len(fit.coefficients)), fit.covariance)
+        kind, df, freedom = "Wald", len(hypothesis), fit.covariance.freedom
+        statistic = wald_statistic(hypothesis, fit.coefficients, fit.covariance)
+        if freedom.joint_df is None:
+            reference = freedom.of_hypothesis(hypothesis)
+        else:
+            reference = hotelling(freedom.joint_df, df)
     else:
         counts = fit.levels.counts
         null = special.xlogy(counts, counts / counts.sum()).sum()
-        statistic, kind = max(2 * (fit.loglik - null), 0), "likelihood ratio"
-        df = fit.n_parameters - len(fit.cuts)
-    if not df or np.isnan(statistic):
+        kind, df = "likelihood ratio", fit.n_free_coefficients
+        statistic, reference = max(2 * (fit.loglik - null), 0), bartlett(fit.n_rows, df, df)
+    if not df:
         return None, ""
-    return (float(statistic), df, float(special.chdtrc(df, statistic))), kind
-
-
-def _test(kind: str, statistic: float, df: int, p_value: float) -> str:
+    p_value = float(reference.wald_p_value(statistic, df))
+    if np.isnan(p_value):
+        return None, f"not tested: too few rows, clusters or groups for {df} df"
     p = f"p = {p_value:.2g}" if p_value > 1e-16 else "p < 1e-16"
-    return f"{kind} {statistic:.2f} on {df} df, {p}"
+    second = f" and {_df(float(reference.df))}" if np.isfinite(reference.df) else ""
+    return (float(statistic), df, p_value), f"{kind} {statistic:.2f} on {df}{second} df, {p}"
+
+
+def _df(df: float) -> str:
+    return f"{df:.1f}" if df < 100 else f"{df:.0f}"
 
 
 def figures(value: float) -> str:

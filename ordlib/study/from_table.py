@@ -42,8 +42,8 @@ def fit_formula(
         sampling_weights: The column of a survey's weights, of which only the ratios matter.
         nominal: Terms that get a coefficient at each cut, as ``"country + age"``.
         scale: σ, or the terms of log σ.
-        n_nodes: Of adaptive quadrature over a random intercept; 1 is Laplace's approximation. The
-            default is 15 for one factor. Several factors always use 1.
+        n_nodes: Of adaptive quadrature over a random intercept; 1 is Laplace's approximation. By
+            default one factor gets as many as its answer needs. Several factors always use 1.
 
     Returns:
         The fitted `FormulaModel`.

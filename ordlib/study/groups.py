@@ -10,8 +10,8 @@ from scipy import sparse
 
 from ordlib._common import Array, listing
 from ordlib.fitting import Rows
-from ordlib.study.fitting.sandwich import Survey
 from ordlib.study.fitting.study import Study
+from ordlib.study.fitting.survey import Survey
 from ordlib.study.frames import Sources, require_complete
 from ordlib.study.matching import distinct, places_among, refuse_respellings
 
@@ -131,4 +131,4 @@ def _survey_design(
     if copies[np.bincount(unit, minlength=len(copies)) > 0].sum() <= 1:
         raise ValueError("Only one cluster has any weight, and one shows no variance.")
     sums = sparse.csr_array((weight, (unit, np.arange(len(rows)))), (len(copies), len(rows)))
-    return Survey(sums, copies, of_unit)
+    return Survey(sums, copies, of_unit, bool(sampled))

@@ -8,7 +8,6 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from ordlib._common import Array
-from ordlib.exceptions import OrdlibWarning
 from ordlib.fitting import LinearFit, Rows
 from ordlib.inputs import features
 from ordlib.models.edges import Edges
@@ -18,7 +17,7 @@ from ordlib.models.linear import LinearModel, estimates_of
 from ordlib.models.summary import Summary
 from ordlib.models.trouble import not_convex
 from ordlib.models.truth import Scored
-from ordlib.study import support, trouble, weighted
+from ordlib.study import trouble, weighted
 from ordlib.study.edges import RowEdges
 from ordlib.study.fitting.mixed.search import RandomFit
 from ordlib.study.fitting.study import Study
@@ -123,17 +122,18 @@ class FormulaModel(CumulativeLink):
                 layout.nominal_means,
                 survey,
                 random,
+                fit.nominal_kurtosis,
             )
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if stored := self.__dict__.pop("_study_", None):
-            (roles, sources, means, survey, random), fit = stored, self._estimates_
+            (roles, sources, means, survey, random, kurtosis), fit = stored, self._estimates_
             layout = FormulaLayout(roles, Sources(*sources), fit.levels, fit.scale, means)
             self._estimates_ = fit = replace(fit, names=layout.coefficient_names())
             self._result_ = Result(
-                fit, layout, survey and Clusters(*survey), random and Random(*random)
+                fit, layout, survey and Clusters(*survey), random and Random(*random), kurtosis
             )
 
     # Fitting: the specification, the design, the study, its fit, and what is kept of that
@@ -189,7 +189,8 @@ class FormulaModel(CumulativeLink):
         # Clustered errors do not depend on the unit of the weights, so those need not be counts.
         is_survey = bool(spec.sources.sampling_weights or spec.sources.cluster)
         robust = spec.robust and (is_survey or features.are_whole(weight))
-        groups = grouped(study._replace(n_nodes=spec.n_nodes), frame, spec.sources, robust, drawn)
+        study = study._replace(n_nodes=spec.n_nodes, settles=spec.settles)
+        groups = grouped(study, frame, spec.sources, robust, drawn)
         fit, random = groups.study.fit()
 
         if fit.dependencies:
@@ -198,11 +199,9 @@ class FormulaModel(CumulativeLink):
         doubts += not_convex(spec.link, self.link)
         clusters = intercepts = None
         if survey := groups.study.survey:
-            clusters, too_few = support.of_clusters(survey, data.rows, layout)
-            clusters, doubts = clusters._replace(drawn=drawn), doubts + too_few
+            clusters = Clusters(survey.copies.sum(), len(survey.stratum_sizes), drawn)
         if random:
             intercepts = self._keep_intercepts(random, groups)
-            doubts += map(OrdlibWarning, filter(None, [support.few_groups(intercepts, layout)]))
         notes = [*doubts, dropped] if dropped else doubts
         fingerprint = _fingerprint(fit, groups.study, layout.columns)
         self._keep(fit, study.problem, layout.coefficient_names(), offset, notes, fingerprint)
@@ -213,7 +212,8 @@ class FormulaModel(CumulativeLink):
             self._estimates_ = replace(self._estimates_, two_valued=found)
         self.coef_ = fit.coef[: roles.width("shared")]
         self.outcome_, self.loglik_ = spec.sources.outcome, self._estimates_.loglik
-        self._result_ = Result(self._estimates_, layout, clusters, intercepts)
+        kurtosis = weighted.kurtosis(nominal, data.rows.block().weights()) if nominal.size else 0.0
+        self._result_ = Result(self._estimates_, layout, clusters, intercepts, kurtosis)
         return doubts
 
     def _predictors(self, spec: Specification, frame: pd.DataFrame) -> pd.DataFrame:
@@ -229,9 +229,9 @@ class FormulaModel(CumulativeLink):
             name: pd.DataFrame(intercepts._asdict(), labels)
             for (name, labels), intercepts in zip(groups.labels.items(), random.intercepts)
         }
-        study = groups.study
-        behind = {k: tuple(support.groups_behind(v, study.rows)) for k, v in study.groups.items()}
-        return Random(dict(self.random_sd_), random.sd_factor, study.n_nodes, behind)
+        n_groups = {name: len(labels) for name, labels in groups.labels.items()}
+        sd = dict(self.random_sd_)
+        return Random(sd, random.sd_factor, random.n_nodes, n_groups, groups.study.settles)
 
     # Predicting
 

@@ -21,27 +21,14 @@ class Clusters(NamedTuple):
     n_clusters: float
     n_strata: int
     drawn: dict[Any, float] | None = None  # by stratum, if a survey had incomplete rows
-    n_spare: float | None = None  # those with any weight, less one for each further stratum
-    n_decisive: float = np.inf  # as many equal clusters would say as much; unknown in old pickles
-
-    @property
-    def spare(self) -> float:
-        return self.n_spare or self.n_clusters - self.n_strata + 1
-
-
-class Groups(NamedTuple):
-    """Of one random factor."""
-
-    n_groups: int
-    effective: float  # more than that where small groups leave the rows nearly independent
-    between: list[int]  # the columns whose coefficients rest on comparing groups
 
 
 class Random(NamedTuple):
     sd: Mapping[str, float]  # by factor
     sd_factor: Array | None  # their rows of the covariance's factor
     n_nodes: int
-    groups: Mapping[str, tuple] = {}  # each factor's `Groups`
+    n_groups: Mapping[str, int]
+    is_settled: bool  # whether more nodes were found to change nothing
 
 
 @dataclass(frozen=True)
@@ -50,6 +37,7 @@ class Result:
     layout: Layout
     survey: Clusters | None = None
     random: Random | None = None
+    nominal_kurtosis: float = 0.0  # Mardia's, of the nominal columns
 
     @property
     def levels(self) -> Levels:
@@ -85,7 +73,10 @@ class Result:
         """With the total random standard deviation as one more coefficient of the covariance."""
         if not (self.random and self.random.sd_factor is not None and self.total_sd):
             return self
-        place, (factor, bands, flat) = len(self.coefficients), self.covariance
+        place, (factor, bands, flat, freedom) = len(self.coefficients), self.covariance
         row = np.array(list(self.random.sd.values())) / self.total_sd @ self.random.sd_factor
-        wider = Covariance(np.insert(factor, place, row, 0), bands, np.insert(flat, place, 0, 0))
+        if freedom.loadings is not None:
+            freedom = freedom._replace(loadings=np.insert(freedom.loadings, place, 0, 0))
+        factor, flat = np.insert(factor, place, row, 0), np.insert(flat, place, 0, 0)
+        wider = Covariance(factor, bands, flat, freedom)
         return replace(self, estimates=replace(self.estimates, covariance=wider))

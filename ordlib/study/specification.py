@@ -8,11 +8,11 @@ from ordlib._common import Array, listing
 from ordlib.inputs.features import are_whole, count, number
 from ordlib.losses.custom import as_link
 from ordlib.losses.links import Link
+from ordlib.study.fitting.mixed.accuracy import FIRST_NODES, MOST_NODES
 from ordlib.study.formulas import operators, pitfalls, text
 from ordlib.study.formulas.factors import is_code, is_offset, variables
 from ordlib.study.frames import Sources, find_column, names_among
 
-_DEFAULT_NODES, _MOST_NODES = 15, 100
 _COLUMN_OPTIONS = ["cluster", "strata", "sampling_weights", "weights"]
 
 
@@ -31,6 +31,7 @@ class Specification:
     held: bool  # whether the thresholds are given
     robust: bool
     n_nodes: int
+    settles: bool  # whether the nodes are then doubled until the answer settles
 
     @classmethod
     def read(cls, options: Mapping[str, Any], columns: list[Any]) -> Self:
@@ -51,7 +52,7 @@ class Specification:
         sources = Sources(find_column(outcome, columns) or outcome, groups, **named)
 
         varies = isinstance(options["scale"], str)
-        n_nodes = _DEFAULT_NODES if len(groups) == 1 else 1
+        n_nodes = FIRST_NODES if len(groups) == 1 else 1
         if options["n_nodes"] is not None:
             n_nodes = count("n_nodes", options["n_nodes"])
             if not groups:
@@ -76,6 +77,7 @@ class Specification:
             held=options["thresholds"] is not None,
             robust=bool(options["robust"] or sources.of_survey),
             n_nodes=n_nodes,
+            settles=len(groups) == 1 and options["n_nodes"] is None,
         )
         if not (twins := _second_spellings(names, columns)):
             return spec
@@ -111,9 +113,9 @@ class Specification:
                 "Random intercepts need the logit, probit, cloglog or loglog link, for which each "
                 "group's posterior has one peak."
             )
-        if self.n_nodes > (_MOST_NODES if n_factors == 1 else 1):
+        if self.n_nodes > (MOST_NODES if n_factors == 1 else 1):
             raise ValueError(
-                f"n_nodes can be at most {_MOST_NODES}, and only 1 with several factors, whose "
+                f"n_nodes can be at most {MOST_NODES}, and only 1 with several factors, whose "
                 "integral does not split by group."
             )
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from ordlib.models.summary import Extras, figures
 from ordlib.models.trouble import LOCAL
-from ordlib.study import support
 from ordlib.study.result import Result
 
 
@@ -19,7 +18,7 @@ def extras(fit: Result, title: str) -> Extras:
         sampled=bool(layout.sources.sampling_weights),
         shifted=bool(fit.random) or any(term.role == "offset" for term in layout.terms),
         remarks=list(_remarks(fit)),
-        doubt=lambda df: support.of_test(fit, df, list(range(len(layout.columns)))),
+        method=_method(fit),
     )
 
 
@@ -29,9 +28,20 @@ def _random(fit: Result) -> str:
     method = "Laplace" if fit.random.n_nodes == 1 else f"{fit.random.n_nodes} nodes"
     spreads = ", ".join(
         f"{name}: sd {figures(sd) if sd >= 0 else 'not estimated'}"
+        f" in {fit.random.n_groups[name]:,} groups"
         for name, sd in fit.random.sd.items()
     )
     return f"{spreads} ({method})"
+
+
+def _method(fit: Result) -> str:
+    if fit.estimates.covariance is None or not (fit.random or fit.survey):
+        return ""
+    if fit.random:
+        return "t and F, with the df and Bartlett's factor that the groups leave"
+    if fit.covariance.freedom.loadings is None:
+        return "plain sandwich, t on the clusters less the strata"
+    return "bias-reduced sandwich (CR2), t with Satterthwaite's df"
 
 
 def _robust(fit: Result) -> str:

@@ -1,4 +1,4 @@
-"""Put into words what is doubtful in a formula fit."""
+"""Put into words what went wrong in a formula fit."""
 
 import numpy as np
 
@@ -6,13 +6,13 @@ from ordlib._common import Array, listing
 from ordlib.exceptions import LevelWarning, OrdlibWarning, SeparationWarning
 from ordlib.fitting import LinearFit
 from ordlib.models.trouble import describe
+from ordlib.study.fitting.mixed.accuracy import integration_errors, separating_factors
 from ordlib.study.fitting.mixed.search import RandomFit
-from ordlib.study.fitting.mixed.trust import inexact_factors, separating_factors
 from ordlib.study.fitting.study import Study
 from ordlib.study.layout import Layout
 
 _RUNAWAY = 2.0  # the range of log σ from which an unidentified σ is heading for 0
-_VAGUEST = 30  # a row's standard error of log σ: most are below 3, and runaways are past 100
+_MOST_INTEGRATION_ERROR = 0.25  # of a coefficient's standard error
 
 
 @np.errstate(all="ignore")
@@ -20,7 +20,7 @@ def of_fit(fit: LinearFit, random: RandomFit | None, layout: Layout, study: Stud
     """The core's troubles, and those of random intercepts, and of cuts and a σ that vary."""
     predictor = layout.predictor
     if random:
-        return describe(fit, layout.columns, penalty=False) + _of_intercepts(fit, random, study)
+        return _of_intercepts(fit, random, layout, study)
     if predictor.is_plain:
         return describe(fit, layout.columns)
     X, point = study.rows.block().X, np.append(fit.coef, fit.thresholds)
@@ -32,9 +32,6 @@ def of_fit(fit: LinearFit, random: RandomFit | None, layout: Layout, study: Stud
         redundant = [j for each in fit.dependencies for j in (each.column, *each.on)]
         explained = np.isin(predictor.column_of, fit.separating + redundant)
         loose = np.flatnonzero(~fit.covariance.identified[: len(fit.coef)] & ~explained)
-        # Robust errors stay small as σ runs off, since its rows' scores vanish too.
-        plain = study._replace(survey=None).fit()[0] if study.survey and runaway.any() else fit
-        loose = np.union1d(loose, _vague(plain, places.zeta, predictor.columns(X).scale))
         fit = fit._replace(converged=not fit.separating)
     trouble = describe(fit, layout.columns, penalty=False)
     if loose.size:
@@ -46,34 +43,38 @@ def of_fit(fit: LinearFit, random: RandomFit | None, layout: Layout, study: Stud
     return trouble
 
 
-def _vague(fit: LinearFit, zeta: Array, s: Array) -> Array:
-    """The terms of a σ that ran off, and whose fit stopped before all curvature had vanished."""
-    assert fit.covariance is not None
-    factor, s = fit.covariance.factor[zeta], s - s.mean(0)
-    # Judged by row, since correlated columns have large errors that cancel.
-    vague = s[np.sum(s @ (factor @ factor.T) * s, axis=1) > _VAGUEST**2]
-    return zeta[(abs(vague) * np.linalg.norm(factor, axis=1)).argmax(1)] if vague.size else zeta[:0]
-
-
-def _of_intercepts(fit: LinearFit, random: RandomFit, study: Study) -> list[Warning]:
-    if names := separating_factors(fit, random, study):
+def _of_intercepts(
+    fit: LinearFit, random: RandomFit, layout: Layout, study: Study
+) -> list[Warning]:
+    data, names, codes = study.rows.block(), list(study.groups), list(study.groups.values())
+    if separating := [names[f] for f in separating_factors(fit, random, data, codes)]:
         message = (
-            f"The predictors separate the levels within every group of {listing(names)}, as when "
-            "nobody's answer ever falls. The standard deviation and the coefficients can then grow "
-            "together without bound, so do not trust their sizes, errors or p-values. Remove the "
-            "random intercept and use cluster= instead."
+            f"The predictors separate the levels within every group of {listing(separating)}, as "
+            "when nobody's answer ever falls. The standard deviation and the coefficients can then "
+            "grow together without bound, so their sizes are arbitrary. Remove the random "
+            "intercept and use cluster= instead."
         )
         return [SeparationWarning(message)]
-    if names := inexact_factors(fit, random, study):
-        advice = "Raise n_nodes" if len(study.groups) == 1 else "Keep one factor and raise n_nodes"
-        message = (
-            f"The intercepts of {listing(names)} are too spread, for what each group's rows tell, "
-            f"to be integrated with n_nodes={study.n_nodes}. The standard deviation and the "
-            f"coefficients may be far too large or too small. {advice} until they stop moving, or "
-            "use cluster= instead."
+    trouble = describe(fit, layout.columns, penalty=False)
+    if study.settles or fit.covariance is None:
+        return trouble
+    for factor, moves in integration_errors(fit, random, data, study.link, codes):
+        if moves.max(initial=0) <= _MOST_INTEGRATION_ERROR:
+            continue
+        moved = (
+            f"the integral over {names[factor]!r} moves the coefficient of "
+            f"{layout.columns[moves.argmax()]!r} by about {moves.max():.2f} standard errors"
         )
-        return [OrdlibWarning(message)]
-    return []
+        if len(codes) > 1:
+            raise ValueError(
+                f"Several random factors need Laplace's approximation, and its error in {moved}. "
+                "Keep a single factor, which is integrated exactly, or use cluster= instead."
+            )
+        advice = "Leave n_nodes out, and it is raised until the answer settles."
+        trouble.append(
+            OrdlibWarning(f"With n_nodes={study.n_nodes}, the error in {moved}. {advice}")
+        )
+    return trouble
 
 
 def _unbounded(names: Array, by_cut: Array, of_scale: Array, runaway: bool) -> str:

@@ -34,3 +34,13 @@ def quantiles(values: ArrayLike, shares: ArrayLike, counts: Array) -> Array:
 def commonest(column: pd.Series, counts: Array) -> object:
     totals = pd.Series(counts).groupby(column.reset_index(drop=True), observed=True).sum()
     return totals.idxmax()
+
+
+def kurtosis(X: Array, counts: Array) -> float:
+    """Mardia's: the mean fourth power of the rows' Mahalanobis distances from their mean."""
+    share = counts / counts.sum()
+    X = X - share @ X
+    sd = np.sqrt(share @ X**2)
+    X = X[:, sd > 0] / sd[sd > 0]
+    precision = np.linalg.pinv(X.T @ (X * share[:, None]), 1e-12, hermitian=True)
+    return float(share @ ((X @ precision) * X).sum(1) ** 2)

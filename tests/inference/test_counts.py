@@ -58,7 +58,6 @@ def test_a_billion_rows_are_never_repeated():
     assert_allclose(model.design_matrix(REPEATED)["center(x)"].mean(), 0, atol=1e-9)
 
 
-@pytest.mark.filterwarnings("ignore:The estimate for")
 def test_sampling_weights_centre_on_the_population():
     model = fit_formula("y ~ center(x)", COUNTS.eval("w = n / 7.3"), sampling_weights="w")
     assert_allclose(model.design_matrix(REPEATED).mean(), 0, atol=1e-12)

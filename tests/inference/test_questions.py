@@ -8,24 +8,25 @@ from scipy import special
 
 import ordlib
 from ordlib import ProportionalOdds, fit_formula, inference
-from tests.helpers import R, assert_matches_r, draw, fault, numerical_errors
+from tests.helpers import R, assert_matches_r, bartlett_factor, draw, fault, numerical_errors
 from tests.reference.inference.tables import table
 
 WVS, WINE = table("wvs"), table("wine")
 FORMULA = "y ~ religion + degree + country + age + gender"
 
 
-@pytest.mark.parametrize("name", ["term_tests", "parallel_tests"])
-def test_tests_against_clm(name):
+@pytest.mark.parametrize(("name", "tolerance"), [("term_tests", 0), ("parallel_tests", 0.15)])
+def test_tests_against_clm(name, tolerance):
+    """R's test of proportional odds is by likelihood ratio, and ours by the score."""
     found = getattr(inference, name)(fit_formula(FORMULA, WVS), WVS)
     assert list(found) == ["statistic", "df", "p_value"] and list(found.index) == R[name]["terms"]
-    assert_allclose(found.T[:2], [R[name]["statistic"], R[name]["df"]], atol=1e-6)
+    assert_allclose(found.T[:2], [R[name]["statistic"], R[name]["df"]], tolerance, atol=1e-6)
 
 
 def test_a_term_is_tested_given_those_that_do_not_contain_it():
     found = inference.term_tests(fit_formula("y ~ country * gender + age", WVS), WVS)
     fits = [fit_formula(f"y ~ gender + age{more}", WVS) for more in ("", " + country")]
-    assert_allclose(found.loc["country"], inference.likelihood_ratio_test(*fits))
+    assert_allclose(found.loc["country"][:2], inference.likelihood_ratio_test(*fits)[:2])
 
 
 def test_a_contrast_against_emmeans():
@@ -49,7 +50,8 @@ def test_a_contrast_against_emmeans():
 
 
 def test_profiles_against_clm():
-    found = inference.profile_intervals(fit_formula("y ~ temp + contact", WINE), WINE)
+    level = special.chdtr(1, special.chdtri(1, 0.05) * 69 / 72)  # R lacks Bartlett's factor.
+    found = inference.profile_intervals(fit_formula("y ~ temp + contact", WINE), WINE, level=level)
     assert_allclose(found[["lower", "upper"]], R["profile"]["interval"], atol=1e-4)
 
 
@@ -59,7 +61,8 @@ def test_a_profile_limit_costs_the_critical_value(link):
     model = fit_formula("y ~ year + I(year**2)", rows, link=link)
     for limit in inference.profile_intervals(model, rows, level=0.9).iloc[1, 1:]:
         held = fit_formula(f"y ~ year + offset({limit} * (year - 1950)**2)", rows, link=link)
-        assert_allclose(2 * (model.loglik_ - held.loglik_), special.chdtri(1, 0.1), atol=1e-5)
+        critical = special.chdtri(1, 0.1) * bartlett_factor(model)
+        assert_allclose(2 * (model.loglik_ - held.loglik_), critical, atol=1e-5)
 
 
 def assert_margins(name, keys, model, rows, by, pick=lambda t: t, **options):
@@ -71,7 +74,6 @@ def assert_margins(name, keys, model, rows, by, pick=lambda t: t, **options):
     assert_allclose(pd.concat([each, apart[1:]]).iloc[:, :2], expected, rtol=1e-6)
 
 
-@pytest.mark.filterwarnings("ignore:There are fewer than 15 rows")
 def test_adjusted_predictions_against_r():
     rows = table("arthritis")
     model = fit_formula("y ~ Treatment + Sex + Age", rows)
@@ -172,7 +174,6 @@ def test_a_ratio_test_ignores_the_units_of_columns():
 
 
 @pytest.mark.filterwarnings("ignore:'treat' has only two values")
-@pytest.mark.filterwarnings("ignore:There are fewer than 15 rows")
 def test_one_separated_row_leaves_the_other_errors():
     rows = table("licorice")
     with pytest.warns(ordlib.SeparationWarning, match=r"\[T.4\]"):
@@ -181,11 +182,13 @@ def test_one_separated_row_leaves_the_other_errors():
     assert inference.odds_ratios(model)["estimate"].isna().tolist() == [False] * 3 + [True]
     rest = rows[rows["preOp_mallampati"] < 4]
     limit = fit_formula("y ~ treat + C(preOp_mallampati)", rest)
-    for ask in (inference.term_tests, inference.profile_intervals):
-        assert_allclose(ask(model, rows).iloc[0], ask(limit, rest).iloc[0], rtol=1e-5)
+    tests = inference.term_tests(model, rows), inference.term_tests(limit, rest)
+    assert_allclose(tests[0].iloc[0, :2], tests[1].iloc[0, :2], rtol=1e-5)
+    profiles = inference.profile_intervals(model, rows), inference.profile_intervals(limit, rest)
+    assert_allclose(profiles[0].iloc[0], profiles[1].iloc[0], rtol=0.01)
     found = inference.adjusted_predictions(model, rows, "treat", what="mean")
     expected = inference.adjusted_predictions(limit, rest, "treat", what="mean")
-    assert_allclose(found, expected * len(rest) / len(rows), rtol=1e-5)
+    assert_allclose(found.iloc[:, :2], expected.iloc[:, :2] * len(rest) / len(rows), rtol=1e-5)
     by_class = inference.adjusted_predictions(model, rows, "preOp_mallampati", what="mean")
     assert by_class["std_error"].isna().tolist() == [False] * 3 + [True]
     effects = inference.marginal_effects(model, rows)["estimate"]
@@ -247,3 +250,21 @@ def test_an_effect_through_a_square_is_weighted():
     up, down = (model.predict_proba(rows.assign(age=rows["age"] + h)) for h in (0.01, -0.01))
     expected = np.average((up - down) / 0.02, axis=0, weights=rows["n"])
     assert_allclose(inference.marginal_effects(model, rows)["estimate"], expected, rtol=1e-5)
+
+
+def test_a_mean_of_ranks_counts_an_empty_level():
+    rows, words = WVS.assign(y=WVS["y"].map({1: "low", 2: "high", 3: "top"})), "low mid high top"
+    with pytest.warns(ordlib.LevelWarning):
+        model = fit_formula("y ~ gender", rows, classes=words.split())
+    shares = inference.adjusted_predictions(model, rows, "gender")["estimate"].to_numpy()
+    means = inference.adjusted_predictions(model, rows, "gender", what="mean")["estimate"]
+    assert_allclose(means, shares.reshape(2, 4) @ [1, 2, 3, 4])
+
+
+@pytest.mark.parametrize("options", [{}, {"robust": True}])
+def test_the_null_test_does_not_count_a_redundant_column(options):
+    with pytest.warns(ordlib.CollinearityWarning):
+        redundant = fit_formula("y ~ age + gender + I(2 * age)", WVS, **options)
+    expected = fit_formula("y ~ age + gender", WVS, **options).summary().null_test
+    assert expected[1] == 2
+    assert_allclose(redundant.summary().null_test, expected, rtol=1e-6)

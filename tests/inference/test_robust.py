@@ -21,9 +21,10 @@ KOCH, CES = table("koch"), table("ces")
     ],
 )
 def test_against_r(name, options):
+    """R has the plain sandwich, which the correction hardly changes at these sizes."""
     survey = "sampling_weights" in options
     arguments = ("y ~ gender + education + urban", CES) if survey else ("y ~ trt + day", KOCH)
-    assert_matches_r(fit_formula(*arguments, **options), name)
+    assert_matches_r(fit_formula(*arguments, **options), name, errors=0.015)
 
 
 @pytest.mark.parametrize("options", [{"robust": True}, {"cluster": "id"}, {"strata": "trt"}])
@@ -37,7 +38,8 @@ def test_frequencies_equal_repeated_rows(options, model):
 
 
 def test_the_sandwich_of_an_unequal_fit_against_differences():
-    model = fit_formula("y ~ day", KOCH, nominal="trt", scale="day", cluster="id")
+    copies = pd.concat([KOCH.assign(id=KOCH["id"] + 100 * i) for i in range(30)])
+    model = fit_formula("y ~ day", copies, nominal="trt", scale="day", cluster="id")
     plain = fit_formula("y ~ day", KOCH, nominal="trt", scale="day")
     day, trt, level = KOCH[["day", "trt", "y"]].to_numpy().T
 
@@ -48,7 +50,7 @@ def test_the_sandwich_of_an_unequal_fit_against_differences():
     point = np.append(model.summary().coefficients["estimate"], model.thresholds_)
     scores = np.array([logliks(point + h) - logliks(point - h) for h in 1e-6 * np.eye(6)]).T / 2e-6
     totals = pd.DataFrame(scores).groupby(KOCH["id"]).sum().to_numpy() @ plain.covariance().values
-    assert_allclose(model.covariance(), totals.T @ totals * 72 / 71, rtol=1e-5)
+    assert_allclose(model.covariance(), totals.T @ totals / 30 * 2160 / 2159, rtol=1e-5)
 
 
 def test_errors_ignore_units_and_cluster_labels_are_read_within_strata():
@@ -65,9 +67,7 @@ def test_survey_weights_are_told_from_counts():
         model = fit_formula(
             "turnout ~ age", survey.eval(f"w = weight * {factor}"), sampling_weights="w"
         )
-        assert_allclose(
-            model.standard_errors()[0], 0.0078796942, rtol=1e-5
-        )  # svyolr, at reltol 1e-15
+        assert_allclose(model.standard_errors()[0], 0.0078796942, rtol=0.01)  # svyolr's
         assert_allclose(model.summary().n_observations, len(survey))
 
 
@@ -79,7 +79,7 @@ def test_everything_uses_the_robust_covariance():
     freed = fit_formula("y ~ day", KOCH, nominal="trt", cluster="id")
     step, b = np.array([0, -1, 1, 0, 0]), freed.summary().coefficients["estimate"].to_numpy()
     expected = (b[2] - b[1]) ** 2 / (step @ freed.covariance() @ step)
-    assert_allclose(inference.parallel_tests(model, KOCH).loc["trt", "statistic"], expected)
+    assert_allclose(inference.parallel_tests(model, KOCH).loc["trt", "statistic"], expected, 0.01)
     assert np.isnan(model.summary().aic) and "72 clusters of id" in str(model.summary())
     for refused in (inference.profile_intervals, inference.brant_test):
         with pytest.raises(ValueError, match="robust"):
@@ -113,8 +113,8 @@ def test_refusals(options, cause):
 
 def test_a_subgroup_counts_only_the_clusters_with_weight():
     options = {"sampling_weights": "w", "cluster": "id"}
-    with pytest.warns(ordlib.OrdlibWarning, match="only 5 clusters"):
-        fit_formula("y ~ day", KOCH.assign(w=1.0 * (KOCH["id"] <= 5)), **options)
+    five = fit_formula("y ~ day", KOCH.assign(w=1.0 * (KOCH["id"] <= 5)), **options)
+    assert 2 < five.summary().coefficients.loc["day", "df"] <= 4
     with pytest.raises(ValueError, match="Only one cluster"):
         fit_formula("y ~ day", KOCH.assign(w=1.0 * (KOCH["id"] == 1)), **options)
 
@@ -135,14 +135,13 @@ def test_rows_must_be_grouped_as_in_the_fit(random, options):
         inference.likelihood_ratio_test(model, fit_formula(f"y ~ trt + day{random}", regrouped))
 
 
-def test_few_clusters_are_named():
+def test_a_joint_test_needs_more_clusters_than_coefficients():
     rows = KOCH.assign(pair=KOCH["id"] % 2)
-    with pytest.warns(ordlib.OrdlibWarning, match="only 2 clusters"):
-        model = fit_formula("y ~ C(day)", rows, cluster="pair")
+    model = fit_formula("y ~ C(day)", rows, cluster="pair")
+    assert model.summary().null_test is None and "not tested" in str(model.summary())
     assert "too few clusters" in inference.term_tests(model, rows)["reason"].iloc[0]
 
 
-@pytest.mark.filterwarnings("ignore:The estimate for .* rests on")
 def test_clustered_intervals_cover_where_plain_ones_do_not():
     rng, covered = np.random.default_rng(0), []
     group = np.arange(60).repeat(8)

@@ -1,64 +1,83 @@
 """Robust, clustered and survey errors, which are all one sandwich H⁻¹MH⁻¹ (Binder 1983)."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
 from ordlib._common import Array, Matrix
-from ordlib.fitting import Covariance, Rows, at_thresholds, weighted_gram
+from ordlib.fitting import Covariance, Rows, at_thresholds
 from ordlib.losses.links import Link
+from ordlib.models.wald import identified_part
+from ordlib.study.fitting.curvature import RowCurvatures
+from ordlib.study.fitting.leverage import Leverages
+from ordlib.study.fitting.satterthwaite import degrees_of_freedom
+from ordlib.study.fitting.survey import Survey, cluster_totals
 from ordlib.study.fitting.varying import Varying
 
 MAX_LEVELS = 5_000
 
 
-class Survey(NamedTuple):
-    """Which rows were drawn together, and from where."""
-
-    sums: Matrix  # clusters by rows: what each row's score counts in its cluster's total
-    copies: Array  # of each cluster
-    stratum: Array  # of each cluster, from 0
-
-
 def sandwich(
     model_based: Covariance, rows: Rows, link: Link, predictor: Varying, point: Array, by: Survey
 ) -> Covariance:
-    """M is the scatter of the clusters' scores about their stratum's mean, times G/(G − 1)."""
-    factor, d, k = model_based.factor, predictor.n_shared, predictor.n_thresholds
-    # H⁻¹s is F(Fᵀs) plus the chain times the score in θ. M is formed for those two parts, since
-    # Fᵀs is well conditioned even where the user's columns are not.
-    sums, start = sparse.csc_array(by.sums), 0
-    whitened, in_thresholds = np.zeros((len(by.copies), factor.shape[1])), []
-    for block in rows.blocks():
-        slopes = predictor.row_slopes(link, point, block)
-        own = at_thresholds(slopes.lower, slopes.upper, block.level, k).T[:, 1:-1]
-        in_w = slopes.dz[:, None] * block.X[:, :d] @ factor[:d]
-        here, start = sums[:, start : start + len(in_w)], start + len(in_w)
-        met = np.flatnonzero(np.bincount(here.indices))  # the clusters of this block's rows
-        whitened[met] += here[met] @ (in_w + slopes.others @ factor[d:-k] + own @ factor[-k:])
-        in_thresholds.append(own)
-    banded = by.sums @ sparse.vstack(in_thresholds, format="csr")
+    """M is the scatter of the clusters' adjusted scores about their stratum's mean."""
+    whitened, banded = _scores(model_based.factor, rows, link, predictor, point, by)
+    leverages = leverages_of(model_based, rows, link, predictor, point, by)
+    k, root, factor = predictor.n_thresholds, model_based.factor, by.bessel
+    if influential := list(leverages.influential):
+        n_whitened, root = root.shape[1], leverages.root
+        scores = np.hstack([whitened[influential], banded[influential] @ root[-k:, n_whitened:]])
+        whitened = np.pad(whitened, ((0, 0), (0, root.shape[1] - n_whitened)))
+        for cluster, score in zip(influential, scores):
+            whitened[cluster] += leverages.adjusted(cluster, score[:, None])[:, 0] - score
+        if not by.is_stratified:  # The adjustment takes the place of G / (G − 1).
+            factor[influential] = 1
 
-    size = np.bincount(by.stratum, by.copies)
-    weight = by.copies * (size / (size - 1))[by.stratum]
-    clusters = np.arange(len(by.stratum))
-    by_stratum = sparse.csr_array(
-        (by.copies / np.sqrt(size - 1)[by.stratum], (by.stratum, clusters))
-    )
-    dense_totals, banded_totals = by_stratum @ whitened, by_stratum @ banded
-    across = (banded * weight[:, None]).T @ whitened - banded_totals.T @ dense_totals
+    across = by.scatter(banded, whitened, factor)
     meat = np.block(
         [
-            [weighted_gram(whitened, weight) - weighted_gram(dense_totals, None), across.T],
-            [across, weighted_gram(banded, weight) - weighted_gram(banded_totals, None)],
+            [by.scatter(whitened, whitened, factor), across.T],
+            [across, by.scatter(banded, banded, factor)],
         ]
     )
-    top, bottom = np.split(_root(meat), [factor.shape[1]])
-    robust = factor @ top
+    top, bottom = np.split(_root(meat), [root.shape[1]])
+    robust = root @ top
     robust[-k:] += model_based.chain_times(bottom)
-    return Covariance(robust, np.zeros((2, k)), model_based.flat)
+    all_coefficients = identified_part(np.eye(predictor.n_coefficients), model_based)
+    freedom = degrees_of_freedom(leverages, all_coefficients)
+    return Covariance(robust, np.zeros((2, k)), model_based.flat, freedom)
+
+
+def leverages_of(
+    model_based: Covariance, rows: Rows, link: Link, predictor: Varying, point: Array, by: Survey
+) -> Leverages:
+    curvatures = RowCurvatures.at(point, rows.block(), link, predictor)
+    return Leverages(model_based, curvatures, by, exact=link.convex and not predictor.n_scale)
+
+
+def _scores(
+    factor: Array, rows: Rows, link: Link, predictor: Varying, point: Array, by: Survey
+) -> tuple[Array, Matrix]:
+    """Each cluster's score s, as Fᵀs and as its part in θ.
+
+    H⁻¹s is F(Fᵀs) plus the chain times that part. Fᵀs is well conditioned even where the user's
+    columns are not.
+    """
+    d, k = predictor.n_shared, predictor.n_thresholds
+    in_thresholds = []
+
+    def whitened() -> Iterator[Array]:
+        for block in rows.blocks():
+            slopes = predictor.row_slopes(link, point, block)
+            own = at_thresholds(slopes.lower, slopes.upper, block.level, k).T[:, 1:-1]
+            in_thresholds.append(own)
+            in_w = slopes.dz[:, None] * block.X[:, :d] @ factor[:d]
+            yield in_w + slopes.others @ factor[d:-k] + own @ factor[-k:]
+
+    totals = cluster_totals(by.sums, whitened(), factor.shape[1])
+    return totals, by.sums @ sparse.vstack(in_thresholds, format="csr")
 
 
 def _root(matrix: Array) -> Array:

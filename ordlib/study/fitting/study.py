@@ -7,10 +7,21 @@ from typing import NamedTuple
 import numpy as np
 
 from ordlib._common import Array
-from ordlib.fitting import LinearFit, Problem, Rows, SharedThresholds, Stopping, fit_linear
+from ordlib.fitting import (
+    LinearFit,
+    Problem,
+    Rows,
+    SharedThresholds,
+    Stopping,
+    bartlett,
+    fit_linear,
+)
 from ordlib.losses.links import Link
 from ordlib.study.fitting import sandwich
+from ordlib.study.fitting.curvature import RowCurvatures
+from ordlib.study.fitting.mixed import accuracy, groups_df
 from ordlib.study.fitting.mixed.search import RandomFit, fit_mixed
+from ordlib.study.fitting.survey import Survey
 from ordlib.study.fitting.unequal import fit_unequal
 from ordlib.study.fitting.varying import Varying
 
@@ -24,7 +35,8 @@ class Study(NamedTuple):
     fixed: Array | None = None
     groups: Mapping[str, Array] = {}  # each row's group, by random factor
     n_nodes: int = 1
-    survey: sandwich.Survey | None = None
+    settles: bool = False  # whether one factor's nodes are then doubled until the answer settles
+    survey: Survey | None = None
 
     @property
     def problem(self) -> Problem:
@@ -36,7 +48,7 @@ class Study(NamedTuple):
         rows, link, predictor, stopping = self.rows, self.link, self.predictor, self.stopping
         k = predictor.n_thresholds
         if self.groups:
-            return fit_mixed(rows, link, k, list(self.groups.values()), self.n_nodes, stopping)
+            return self._fit_intercepts()
         if self.survey and k >= sandwich.MAX_LEVELS:
             raise ValueError(
                 f"y has {k + 1:,} levels, and the limit for robust errors is "
@@ -52,6 +64,22 @@ class Study(NamedTuple):
             fit = fit._replace(covariance=robust)
         return fit, None
 
+    def _fit_intercepts(self) -> tuple[LinearFit, RandomFit]:
+        rows, link, k = self.rows, self.link, self.predictor.n_thresholds
+        codes, data = list(self.groups.values()), rows.block()
+        if self.settles:
+            fit, random = accuracy.fit_settled(rows, link, k, codes[0], self.n_nodes, self.stopping)
+        else:
+            fit, random = fit_mixed(rows, link, k, codes, self.n_nodes, self.stopping)
+        if fit.covariance is None or accuracy.separating_factors(fit, random, data, codes):
+            return fit._replace(converged=False, covariance=None), random
+        known = accuracy.intercepts_by_row(random, codes).sum(0)
+        data = data._replace(offset=known if data.offset is None else known + data.offset)
+        at_modes = RowCurvatures.at(np.append(fit.coef, fit.thresholds), data, link, self.predictor)
+        within = bartlett(rows.total_weight, fit.n_parameters - k)
+        freedom = groups_df.degrees_of_freedom(fit.covariance, at_modes, codes, random.sd, within)
+        return fit._replace(covariance=fit.covariance._replace(freedom=freedom)), random
+
     def loglik(self, point: Array) -> float:
         """With any random intercepts at 0."""
         slopes = self.predictor.row_slopes
@@ -64,7 +92,7 @@ class Study(NamedTuple):
             counted = level if weight is None else level * weight
             totals = {name: np.bincount(group, counted) for name, group in self.groups.items()}
             return {name: float(total @ total) for name, total in totals.items()}
-        sums, copies, stratum = self.survey
+        sums, copies, stratum, _ = self.survey
         by_cluster = sums @ level
         by_stratum = np.bincount(stratum, copies * by_cluster)
         return {"cluster": copies @ by_cluster**2, "strata": by_stratum @ by_stratum}

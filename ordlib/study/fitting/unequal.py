@@ -6,12 +6,14 @@ from numpy.linalg import LinAlgError
 from ordlib._common import Array
 from ordlib.fitting import (
     Covariance,
+    DegreesOfFreedom,
     LinearFit,
     Objective,
     Problem,
     Rows,
     SharedThresholds,
     Stopping,
+    bartlett,
     fit_linear,
     invert,
     minimize,
@@ -21,6 +23,7 @@ from ordlib.study.fitting.varying import Varying
 
 MAX_CUTS_BY_COLUMNS = 2_000
 _FARTHEST_ORIGIN = 100  # in log σ, from the average row
+_VAGUEST = 30  # a row's standard error of log σ: most are below 3, and runaways are past 100
 
 
 def _check_size(predictor: Varying) -> None:
@@ -78,8 +81,12 @@ def fit_unequal(
     jacobian[zeta[:, None], zeta] = np.eye(len(zeta))
     covariance, n_flat = None, 0
     try:
-        factor, _, flat = invert(found.hessian, objective.metric, lambda steps: jacobian @ steps)
-        covariance, n_flat = Covariance(factor, np.zeros((2, k)), flat), flat.shape[1]
+        inverse = invert(found.hessian, objective.metric, lambda steps: jacobian @ steps)
+        n_flat = inverse.flat.shape[1]
+        freedom = DegreesOfFreedom(*bartlett(rows.total_weight, len(point) - n_flat - k))
+        vague = zeta[_vague(inverse.factor[zeta], predictor.columns(X).scale)]
+        flat = np.hstack([inverse.flat, np.eye(len(point))[:, vague]])
+        covariance = Covariance(inverse.factor, np.zeros((2, k)), flat, freedom)
     except LinAlgError:
         pass
     redundant = np.isin(predictor.column_of, [each.column for each in plain.dependencies]).sum()
@@ -93,6 +100,19 @@ def fit_unequal(
         converged=found.converged and covariance is not None and n_flat <= redundant,
         covariance=covariance if found.converged else None,
     )
+
+
+def _vague(factor: Array, s: Array) -> Array:
+    """The terms of a σ that ran off, and whose fit stopped before all curvature had vanished.
+
+    They count as not identified. A sandwich would give them small errors, as their scores vanish.
+    """
+    s = s - s.mean(0)
+    # Judged by row, since correlated columns have large errors that cancel.
+    vague = s[np.sum(s @ (factor @ factor.T) * s, axis=1) > _VAGUEST**2]
+    if not vague.size:
+        return np.zeros(0, dtype=int)
+    return np.unique((abs(vague) * np.linalg.norm(factor, axis=1)).argmax(1))
 
 
 def _threshold_shift(predictor: Varying, centre: Array) -> Array:

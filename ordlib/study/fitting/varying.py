@@ -89,7 +89,7 @@ class Varying:
         return RowParts(z, theta - u @ gamma if self.n_nominal else theta, sigma)
 
     @np.errstate(all="ignore")  # σ may have run to 0 or ∞, which the fit reports
-    def _terms(self, loss: Loss, point: Array, block: Block) -> tuple[Segment, SegmentTerms]:
+    def terms(self, loss: Loss, point: Array, block: Block) -> tuple[Segment, SegmentTerms]:
         """The edges before their division by σ, with 0 for ±∞, and the loss's terms in them."""
         z, thresholds, sigma = self.parts(point, block.X, block.offset)
         at = segment(z, block.level, thresholds)
@@ -100,7 +100,7 @@ class Varying:
         return Segment(*(np.where(np.isinf(part), 0, part) for part in (a, b, gap))), terms
 
     def row_slopes(self, loss: Loss, point: Array, block: Block) -> RowSlopes:
-        at, terms = self._terms(loss, point, block)
+        at, terms = self.terms(loss, point, block)
         _, u, s = self.columns(block.X)
         # A level that a row cannot have has an infinite loss, and no slope.
         dz, lower, upper = (
@@ -119,7 +119,7 @@ class Varying:
 
     def sums(self, loss: Loss, point: Array, block: Block, wanted: Wanted) -> tuple:
         """A row's loss has four arguments, each linear in the point: z, lower, upper and log σ."""
-        (a, b, gap, _), t = self._terms(loss, point, block)
+        (a, b, gap, _), t = self.terms(loss, point, block)
         d_spread = -(a * t.d_lower + b * t.d_upper)  # raising log σ shrinks both edges
         slopes = block.weighted(np.array([t.dz, t.d_lower, t.d_upper, d_spread]))
         # Each spring's length is an edge or the gap, and changes with log σ by minus itself.
@@ -141,7 +141,7 @@ class Varying:
         # Rows of one level share their parameters, and the fit has sorted them by level.
         starts = np.flatnonzero(np.diff(block.level, prepend=-1))
         for rows in map(slice, starts, [*starts[1:], None]):
-            inputs = self._inputs(block.X[rows], block.level[rows.start])
+            inputs = self.inputs(block.X[rows], block.level[rows.start])
             for (places, columns), slope in zip(inputs, slopes):
                 gradient[places] += slope[rows] @ columns
             for (i, j), curvature in curvatures.items() if wanted.hessian else ():
@@ -155,7 +155,7 @@ class Varying:
         sums = block.weighted(t.value).sum(), gradient
         return (*sums, hessian, np.zeros((0, p)), np.zeros((2, 0))) if wanted.hessian else sums
 
-    def _inputs(self, X: Array, level: int) -> list[tuple[Array, Array]]:
+    def inputs(self, X: Array, level: int) -> list[tuple[Array, Array]]:
         """For each of the four arguments, its parameters' places and the columns they multiply."""
         x, u, s = self.columns(X)
         w, gamma, zeta, theta = self.split(np.arange(self.n_coefficients + self.n_thresholds))

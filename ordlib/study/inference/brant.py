@@ -1,6 +1,5 @@
 """Brant's test of proportional odds: do separate logistic fits at each cut agree on w?"""
 
-from itertools import combinations_with_replacement
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,24 +7,22 @@ import pandas as pd
 from scipy import special
 
 from ordlib._common import Array, listing
-from ordlib.fitting import (
-    Block,
-    Problem,
-    Rows,
-    SharedThresholds,
-    Stopping,
-    fit_linear,
-    weighted_gram,
-)
+from ordlib.fitting import Block, Problem, Rows, SharedThresholds, Stopping, bartlett, fit_linear
 from ordlib.losses.links import LOGIT
 from ordlib.models.wald import wald_table
-from ordlib.study import support
+from ordlib.study import weighted
+from ordlib.study.inference import brant_statistic
 from ordlib.study.inference.guards import maximum, training_rows
+from ordlib.study.inference.references import excess_of_thin_levels
 from ordlib.study.result import Result
 
 MAX_COEFFICIENTS = 2_000
 MAX_LEVELS = 100
-_WAY_OUT = "Use parallel_tests, which frees one term at a time."
+_WAY_OUT = "Use parallel_tests, which tests one term at a time."
+_NOT_SIMULATED = "its levels are too thin for χ², and it could not be simulated: use parallel_tests"
+# χ² serves where thin levels move the statistic by less than this share of its standard deviation.
+_NEGLIGIBLE_EXCESS = 0.04
+_SIMULATION_WORK = 5e9  # multiplications, which take a few seconds
 
 
 class _CutFits(NamedTuple):
@@ -38,36 +35,57 @@ def brant_test(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> 
     """Brant's test of proportional odds.
 
     Give the rows that the model was fitted to. A small p-value is evidence that the predictor's
-    effect differs between cuts.
+    effect differs between cuts. Where a level has few rows, χ² does not hold, and the p-value comes
+    from a seeded simulation of proportional odds. It is then never below 0.0005.
 
     Returns:
         The statistic, df and p_value, "overall" and for each predictor or term of the formula.
-        If any is in doubt, a column ``reason`` says why.
+        If any p-value is NaN, a column ``reason`` says why.
     """
-    fit = maximum(model, logit=True, rows=True, tests=True)
-    rows = _training_rows(fit, X, y, sample_weight)
-    fits = _fit_each_cut(fit, rows.block())
-    differences = np.diff(fits.coef, axis=0)
-    covariance = np.diff(np.diff(fits.covariance, axis=0), axis=2)
-    groups = [("overall", list(range(len(fit.layout.columns))))]
-    groups += [(t.name, t.columns) for t in fit.layout.terms if t.role == "shared" and t.columns]
-    results, kurtosis = [], support.kurtoses(rows)
-    for _, columns in groups:
-        contrast = differences[:, columns].ravel()
-        spread = covariance[:, columns][..., columns].reshape(len(contrast), -1)
-        statistic = contrast @ np.linalg.solve(spread, contrast)
-        if statistic < 0:
-            raise ValueError(
-                "The fits at neighbouring cuts cross too much for Brant's covariance to be valid. "
-                + _WAY_OUT
-            )
-        df = len(contrast)
-        doubt = support.of_cuts(fit, kurtosis[columns]) or support.of_test(fit, df)
-        results.append((statistic, df, special.chdtrc(df, statistic), doubt))
-    table = pd.DataFrame(
-        results, [name for name, _ in groups], ["statistic", "df", "p_value", "reason"]
+    fit = maximum(model, logit=True, rows=True)
+    data = _training_rows(fit, X, y, sample_weight).block()
+    fits = _fit_each_cut(fit, data)
+    terms = [term for term in fit.layout.terms if term.role == "shared" and term.columns]
+    groups = [list(range(len(fit.layout.columns))), *(term.columns for term in terms)]
+    (statistic,) = brant_statistic.statistics(fits.coef[None], fits.covariance[None], groups)
+    df = np.array([len(columns) * (len(fits.cuts) - 1) for columns in groups])
+    p_value = special.chdtrc(df, abs(statistic))
+
+    kurtoses = (weighted.kurtosis(data.X[:, columns], data.weights()) for columns in groups)
+    excess = np.array([excess_of_thin_levels(fit, kurtosis) for kurtosis in kurtoses])
+    thin = np.flatnonzero(excess > _NEGLIGIBLE_EXCESS * np.sqrt(2 * df))
+    if thin.size:
+        p_value[thin] = _simulated(fit, data, statistic[thin], [groups[i] for i in thin])
+    names = ["overall", *(term.name for term in terms)]
+    table = pd.DataFrame({"statistic": statistic, "df": df, "p_value": p_value}, names)
+    reason = np.where(np.isnan(p_value), _NOT_SIMULATED, "")
+    return table.assign(reason=reason) if np.isnan(p_value).any() else table
+
+
+def _simulated(fit: Result, data: Block, observed: Array, groups: list[list[int]]) -> Array:
+    """With as many draws as a few seconds allow."""
+    width = len(fit.levels.cuts) * (data.X.shape[1] + 1)
+    work = fit.estimates.n_rows * width * (width / 10 + 50) + width**3
+    n_draws = min(int(_SIMULATION_WORK / work), brant_statistic.MOST_DRAWS)
+    if n_draws < brant_statistic.LEAST_DRAWS:
+        return np.full(len(groups), np.nan)
+    # Sorted and repeated, the rows get the same draws in any order, and as a table of counts.
+    offset = np.zeros(len(data.X)) if data.offset is None else data.offset / fit.predictor.scale
+    order = np.lexsort([offset, *data.X.T])
+    rows = order.repeat(data.weights()[order].round().astype(int))
+    design, centre, size = _standardised(data.X[rows])
+    slopes, thresholds = (
+        part / fit.predictor.scale for part in (fit.coefficients, fit.estimates.cuts)
     )
-    return table if table["reason"].any() else table.drop(columns="reason")
+    point = np.append(slopes * size, thresholds - centre @ slopes)
+    people = Block(design, data.level[rows], None, offset[rows])
+    return brant_statistic.simulated_p_values(observed, people, point, groups, n_draws)
+
+
+def _standardised(X: Array) -> tuple[Array, Array, Array]:
+    """The design with the threshold's column, and the centres and sizes that were taken out."""
+    centre, size = X.mean(0), X.std(0)
+    return np.column_stack([(X - centre) / size, -np.ones(len(X))]), centre, size
 
 
 def coefficients_by_cut(
@@ -78,16 +96,16 @@ def coefficients_by_cut(
     fits = _fit_each_cut(fit, _training_rows(fit, X, y, sample_weight).block())
     errors = np.sqrt(np.einsum("kjkj->jk", fits.covariance))
     index = pd.MultiIndex.from_product([fit.layout.columns, fits.cuts], names=["column", "cut"])
-    return wald_table(fits.coef.T.ravel(), errors.ravel(), index, level)
+    reference = bartlett(fit.estimates.n_rows, len(fit.coefficients))
+    return wald_table(fits.coef.T.ravel(), errors.ravel(), reference, index, level)
 
 
 def _fit_each_cut(fit: Result, block: Block) -> _CutFits:
     design, level, _, offset = block
     labels, cuts, weight = fit.levels.classes[fit.levels.fitted], fit.levels.cuts, block.weights()
     offset = np.zeros(len(level)) if offset is None else offset / fit.predictor.scale
-    centre, size = design.mean(0), design.std(0)
-    standard = np.column_stack([(design - centre) / size, -np.ones(len(design))])
-    coef, higher, inverses = [], [], []
+    standard, _, size = _standardised(design)
+    coef, higher = [], []
     for k, cut in enumerate(cuts):
         rows = Rows(standard[:, :-1], (level > k).astype(np.intp), weight, offset=offset)
         binary = fit_linear(rows, Problem(LOGIT, SharedThresholds(1)), Stopping(tol=1e-13))
@@ -98,18 +116,10 @@ def _fit_each_cut(fit: Result, block: Block) -> _CutFits:
                 f"the logistic fit at the cut {cut} has no finite estimate and Brant's test is "
                 f"undefined. The model itself is sound. {_WAY_OUT}"
             )
-        p = special.expit(standard @ np.append(binary.coef, binary.thresholds) + offset)
-        information = weighted_gram(standard, weight * p * (1 - p))
         coef.append(binary.coef / size)
-        higher.append(p)
-        inverses.append(np.linalg.inv(information)[:-1] / size[:, None])
-
-    covariance = np.empty((len(cuts), len(size)) * 2)
-    for k, m in combinations_with_replacement(range(len(cuts)), 2):
-        joint = weighted_gram(standard, weight * higher[m] * (1 - higher[k]))
-        covariance[k, :, m] = inverses[k] @ joint @ inverses[m].T
-        covariance[m, :, k] = covariance[k, :, m].T
-    return _CutFits(cuts, np.array(coef), covariance)
+        higher.append(special.expit(standard @ np.append(binary.coef, binary.thresholds) + offset))
+    (covariance,) = brant_statistic.covariances(standard, weight, np.array([higher]))
+    return _CutFits(cuts, np.array(coef), covariance / size[:, None, None] / size)
 
 
 def _training_rows(fit: Result, X: Any, y: Any, sample_weight: Any) -> Rows:

@@ -12,7 +12,7 @@ from ordlib.inputs.features import number
 from ordlib.study._common import rounded
 from ordlib.study.frames import as_frame, find_column, take
 from ordlib.study.inference.guards import maximum
-from ordlib.study.inference.tables import WITHIN, delta_errors, identified_table, scoped
+from ordlib.study.inference.tables import WITHIN, Errors, delta_errors, identified_table, scoped
 from ordlib.study.result import Result
 
 
@@ -35,12 +35,15 @@ def odds_ratios(
             "Where σ varies, an odds ratio differs from row to row and from cut to cut. Use "
             "adjusted_predictions or marginal_effects."
         )
-    errors = fit.covariance.standard_errors()[: len(fit.coefficients)]
     steps, names = stated_steps(fit, per)
-    table = identified_table(fit.coefficients * steps, errors * steps, names, level)
+    covariance = fit.covariance
+    parts = np.broadcast_arrays(covariance.standard_errors(), *covariance.freedom.of_parameters())
+    std_error, df, inflation = (part[: len(steps)] for part in parts)
+    errors = Errors(std_error * steps, df, inflation)
+    table = identified_table(fit.coefficients * steps, errors, names, level)
     with np.errstate(over="ignore"):
         ratios = np.exp(table[["estimate", "lower", "upper"]] / fit.predictor.scale)
-    return scoped(ratios.assign(p_value=table["p_value"]), fit, WITHIN)
+    return scoped(ratios.assign(**table.filter(["p_value", "reason"])), fit, WITHIN)
 
 
 def stated_steps(fit: Result, per: Any, short: bool = False) -> tuple[Array, list[str]]:

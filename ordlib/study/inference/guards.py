@@ -5,12 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ordlib._common import warn
-from ordlib.exceptions import OrdlibWarning
 from ordlib.fitting import Stopping
 from ordlib.inputs.labels import encode, read_labels
 from ordlib.models.linear import LinearModel
-from ordlib.models.support import few_rows
 from ordlib.study.fitting.study import Study
 from ordlib.study.frames import counted
 from ordlib.study.groups import clusters_drawn, grouped
@@ -18,12 +15,8 @@ from ordlib.study.model import result_of
 from ordlib.study.result import Result
 
 
-def maximum(model: Any, *, logit: bool = False, rows: bool = False, tests: bool = False) -> Result:
-    """The model's result.
-
-    `rows` says that the caller will compute with rows of X, and `tests` that it judges for itself
-    whether there are enough.
-    """
+def maximum(model: Any, *, logit: bool = False, rows: bool = False) -> Result:
+    """The model's result. `rows` says that the caller will compute with rows of X."""
     if not isinstance(model, LinearModel):
         raise ValueError(
             "This needs an unpenalised linear likelihood: ProportionalOdds, CumulativeLink or the "
@@ -41,8 +34,6 @@ def maximum(model: Any, *, logit: bool = False, rows: bool = False, tests: bool 
         raise ValueError("This needs each row's offset. Refit with offset(...) in fit_formula.")
     if rows and fit.estimates.needs_refit:
         raise ValueError(fit.estimates.needs_refit)
-    if not tests and (doubt := few_rows(fit.estimates)):
-        warn(OrdlibWarning(doubt))
     return fit
 
 
@@ -79,4 +70,6 @@ def training_rows(fit: Result, X: Any, y: Any, sample_weight: Any) -> Study:
     study = grouped(study, frame, layout.sources, bool(fit.survey), drawn).study
     if known.regrouped(study.signatures()):
         raise ValueError("These rows are not grouped as they were in the fit. Give the same table.")
-    return study._replace(n_nodes=fit.random.n_nodes) if fit.random else study
+    if fit.random:
+        return study._replace(n_nodes=fit.random.n_nodes, settles=fit.random.is_settled)
+    return study

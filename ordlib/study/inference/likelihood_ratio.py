@@ -3,17 +3,16 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from ordlib._common import listing, warn
 from ordlib.exceptions import OrdlibWarning
-from ordlib.study import support
+from ordlib.fitting import Reference
 from ordlib.study.inference.guards import maximum, require_true_likelihood
+from ordlib.study.inference.references import THIN_LEVELS, ratio_reference
 from ordlib.study.result import Result
 
 # The roles in which a larger fit's term can do what a smaller fit's term does.
 _CONTAINED_IN = {"shared": {"shared", "nominal"}, "offset": {"offset", "shared", "nominal"}}
-_NORMAL_KURTOSIS = 3.0  # a fit keeps no rows to measure its own
 
 
 class LikelihoodRatio(NamedTuple):
@@ -30,9 +29,9 @@ def likelihood_ratio_test(smaller: Any, larger: Any) -> LikelihoodRatio:
     The two must share their rows, outcome and link. A fit keeps no rows, so this is checked by the
     counts of the levels, the names of the columns, and their correlations with the outcome. An
     added random intercept has its variance on a boundary, so its p-value comes from an even mixture
-    of χ² with df and df − 1.
+    of χ² with df and df − 1. The p-value allows for few rows or groups.
     """
-    fits = (maximum(model, tests=True) for model in (smaller, larger))
+    fits = (maximum(model) for model in (smaller, larger))
     small, large = sorted(fits, key=lambda fit: fit.estimates.n_parameters)
     for fit in (small, large):
         require_true_likelihood(fit, "Use term_tests, which then makes Wald tests.")
@@ -48,24 +47,30 @@ def likelihood_ratio_test(smaller: Any, larger: Any) -> LikelihoodRatio:
     if not df or statistic < 1e-9 * small.estimates.loglik:
         raise ValueError("The fits are not nested, or are the same. Compare their AIC instead.")
     _check_nested(small, large)
-    if doubt := _doubt(small, large, df - added):
-        warn(OrdlibWarning(doubt))
     statistic = max(statistic, 0.0)
-    p_value = special.chdtrc(df, statistic)
+    reference = _reference(small, large, df - added)
+    p_value = reference.ratio_p_value(statistic, df)
     if added:
-        p_value = (
-            p_value + (special.chdtrc(df - 1, statistic) if df > 1 else statistic < 1e-9)
-        ) / 2
+        at_boundary = reference.ratio_p_value(statistic, df - 1) if df > 1 else statistic < 1e-9
+        p_value = (p_value + at_boundary) / 2
     return LikelihoodRatio(statistic, df, float(p_value))
 
 
-def _doubt(small: Result, large: Result, df: int) -> str:
-    """About the added coefficients. A test of an added variance alone errs on the safe side."""
+def _reference(small: Result, large: Result, df: int) -> Reference:
+    """For the added coefficients. A test of an added variance alone errs on the safe side."""
+    if df <= 0:
+        return Reference()
     kept = {(term.role, term.name) for term in small.layout.terms}
     new = [term for term in large.layout.terms if (term.role, term.name) not in kept]
-    freed = [j for term in new if term.role == "nominal" for j in term.columns]
-    thin = support.of_cuts(large, np.full(len(freed), _NORMAL_KURTOSIS)) if freed else ""
-    return thin or (support.of_test(large, df, [j for t in new for j in t.columns]) if df else "")
+    columns = [j for term in new if term.role != "offset" for j in term.columns]
+    columns = columns or list(range(len(large.coefficients)))
+    kurtosis = max(large.nominal_kurtosis - small.nominal_kurtosis, 0)
+    reference = ratio_reference(large, columns, df, kurtosis)
+    if not np.isnan(reference.df):
+        return reference
+    if kurtosis:
+        raise ValueError(f"Here {THIN_LEVELS}. Use parallel_tests on the smaller fit instead.")
+    raise ValueError("The larger fit leaves no rows or groups to test it with. Add fewer terms.")
 
 
 def _check_same_data(small: Result, large: Result) -> None:
@@ -117,7 +122,8 @@ def _added_variances(small: Result, large: Result) -> int:
             "random intercept at a time, with n_nodes=1."
         )
     nodes = [fit.random.n_nodes for fit in (small, large) if fit.random]
-    if len(set(nodes)) > 1:
+    are_settled = all(fit.random.is_settled for fit in (small, large) if fit.random)
+    if len(set(nodes)) > 1 and not are_settled:
         raise ValueError(
             f"The fits approximate their likelihoods differently, with n_nodes={nodes[0]} and "
             f"{nodes[1]}. Refit both with n_nodes={min(nodes)}."

@@ -9,13 +9,18 @@ import pandas as pd
 from ordlib._common import Array, choose
 from ordlib.fitting import Rows
 from ordlib.models.estimates import two_values
+from ordlib.study.inference.changes import Change, changes_table
 from ordlib.study.inference.derivatives import design_slope, design_with
 from ordlib.study.inference.effects import variable
 from ordlib.study.inference.guards import maximum
-from ordlib.study.inference.probabilities import Slopes, averages, level_errors, log_odds_interval
-from ordlib.study.inference.tables import by_level, delta_errors, identified_table, scoped
+from ordlib.study.inference.probabilities import (
+    Slopes,
+    averages,
+    errors_by_level,
+    log_odds_interval,
+)
+from ordlib.study.inference.tables import Errors, by_level, delta_errors, identified_table, scoped
 from ordlib.study.result import Result
-from ordlib.study.support import warn_of_thin_levels
 
 MAX_VALUES = 1_000
 RANKS = "mean rank"
@@ -45,10 +50,11 @@ def adjusted_predictions(
 
     Returns:
         The estimate, std_error, lower and upper, by value and level, or for "mean" by value.
-        Intervals of probabilities are symmetric in the log odds.
+        Intervals of probabilities are symmetric in the log odds. Those of their differences lean
+        as in `marginal_effects`.
     """
     fit = maximum(model, rows=True).over_population()
-    summarise = choose("what", what, {"probability": _shares, "exceedance": _tails, "mean": _mean})
+    choose("what", what, dict.fromkeys(["probability", "exceedance", "mean"]))
     if not isinstance(at, Mapping | pd.Series | None):
         raise ValueError(f"at takes a value for each column, as {{'age': 40}}, not {at!r}.")
     held = {variable(fit, key): value for key, value in ({} if at is None else at).items()}
@@ -68,20 +74,20 @@ def adjusted_predictions(
         _check_number_of_values(name, values)
     design = fit.layout.design(frame)
 
-    if difference and what != "mean":
-        warn_of_thin_levels(fit)
     means = [_averages_at(fit, design, frame, name, value, weight) for value in values]
-    results = [summarise(fit, mean.minus(means[0]) if difference else mean) for mean in means]
-    estimate, error = np.array(results).transpose(1, 0, 2)
-    index = pd.Index(values, name=name) if what == "mean" else by_level(values, name, fit)
-    table = identified_table(estimate.ravel(), error.ravel(), index, level).drop(
-        columns=["z", "p_value"]
-    )
-    if what != "mean" and not difference:
-        p = table["estimate"].clip(0, 1).to_numpy()
-        with np.errstate(all="ignore"):
-            table = table.assign(**log_odds_interval(p, 1 - p, error.ravel() / p, level))
-    table = scoped(table, fit)
+    if what == "mean":
+        means = [mean.minus(means[0]) for mean in means] if difference else means
+        table = _mean_table(fit, means, pd.Index(values, name=name), level)
+    else:
+        places = _places_of_levels(fit, what)
+        means = [_tails(mean) for mean in means] if what == "exceedance" else means
+        index = by_level(values, name, fit)
+        if difference:
+            changes = [Change.between(means[0], mean) for mean in means]
+            table = changes_table(fit, changes, places, index, level)
+        else:
+            table = _probability_table(fit, means, places, index, level)
+    table = scoped(table.drop(columns=["z", "p_value"]), fit)
     if what == "mean" and level_values(fit) is None:
         return table.rename_axis(columns=", ".join(filter(None, [RANKS, table.columns.name])))
     return table
@@ -128,40 +134,49 @@ def _averages_at(
     """NaN where not identified, or a difference would take a separated 0 or 1 as certain."""
     means = averages(fit, design_with(fit, design, frame, name, value), weight)
     if fit.covariance.flat.size:
-        loose = np.isnan(_errors(fit, means))
+        loose = np.isnan(errors_by_level(fit, means).std_error)
         for part in means:
             part[loose] = np.nan
     return means
 
 
-def _errors(fit: Result, by_level: Slopes) -> Array:
-    levels = range(len(by_level.value))
-    return np.hstack([level_errors(fit, j, by_level.at(slice(j, j + 1))) for j in levels])
-
-
-def _shares(fit: Result, means: Slopes) -> Array:
-    """The estimates, and under them their errors, as `_tails` and `_mean` also give them."""
-    return fit.levels.by_level(np.array([means.value, _errors(fit, means)]))
-
-
-def _tails(fit: Result, means: Slopes) -> Array:
+def _tails(means: Slopes) -> Slopes:
     value, coefficients = (part[::-1].cumsum(0)[::-1] for part in (means.value, means.coefficients))
     value[0], coefficients[0] = value[0].round(), 0  # all rows reach the lowest level
     # The slopes in all higher thresholds cancel.
-    tails = Slopes(value, coefficients, means.lower, np.zeros(len(value)))
-    # A level with no rows is exceeded as often as the next one that has some.
-    places = np.searchsorted(fit.levels.fitted, np.arange(len(fit.levels.classes)))
-    return np.pad([value, _errors(fit, tails)], ((0, 0), (0, 1)))[:, places]
+    return Slopes(value, coefficients, means.lower, np.zeros(len(value)))
 
 
-def _mean(fit: Result, means: Slopes) -> Array:
+def _places_of_levels(fit: Result, what: str) -> Array:
+    """Each level's place among the fitted ones. The place past their end stands for 0."""
+    fitted, levels = fit.levels.fitted, np.arange(len(fit.levels.classes))
+    places = np.searchsorted(fitted, levels)
+    if what == "exceedance":  # An empty level is reached as often as the next one with rows.
+        return places
+    return np.where(np.isin(levels, fitted), places, len(fitted))
+
+
+def _probability_table(
+    fit: Result, means: list[Slopes], places: Array, index: pd.Index, level: float
+) -> pd.DataFrame:
+    found = [[mean.value, *errors_by_level(fit, mean)] for mean in means]
+    p, std_error, df, inflation = np.hstack([np.pad(f, ((0, 0), (0, 1)))[:, places] for f in found])
+    table = identified_table(p, Errors(std_error, df, inflation), index, level)
+    p = table["estimate"].clip(0, 1).to_numpy()
+    with np.errstate(all="ignore"):
+        relative = Errors(std_error / p, df, inflation)
+    return table.assign(**log_odds_interval(p, 1 - p, relative, level))
+
+
+def _mean_table(fit: Result, means: list[Slopes], index: pd.Index, level: float) -> pd.DataFrame:
     numbers, fitted = level_values(fit), fit.levels.fitted
     values = fitted + 1 if numbers is None else numbers[fitted]
-    by_threshold = (values * means.lower)[1:] + (values * means.upper)[:-1]
-    gradient = np.append(values @ means.coefficients, by_threshold)
-    return np.array(
-        [[values @ means.value], delta_errors(fit.covariance, gradient[None], slice(None))]
-    )
+    gradients = []
+    for mean in means:
+        by_threshold = (values * mean.lower)[1:] + (values * mean.upper)[:-1]
+        gradients.append(np.append(values @ mean.coefficients, by_threshold))
+    errors = delta_errors(fit.covariance, np.array(gradients), slice(None))
+    return identified_table(np.array([values @ mean.value for mean in means]), errors, index, level)
 
 
 def marginal_effects(
@@ -174,18 +189,14 @@ def marginal_effects(
     it is the change from the lower to the higher.
 
     Returns:
-        The columns of a summary, by predictor and level.
+        The columns of a summary, by predictor and level. An effect on a rare level grows with that
+        level's probability, so its interval leans away from 0. z is the estimate over its error.
     """
     fit = maximum(model, rows=True).over_population()
     frame, _, weight = fit.layout.population(fit.layout.table(X, sample_weight), sample_weight)
     effects = dict(_effects(fit, frame, weight))
-    warn_of_thin_levels(fit)
-    results = np.reshape(
-        [_shares(fit, means) for means in effects.values()], (-1, 2, len(fit.levels.classes))
-    )
-    estimate, error = results[:, 0].ravel(), results[:, 1].ravel()
-    index = by_level(effects, "predictor", fit)
-    return scoped(identified_table(estimate, error, index, level), fit)
+    index, places = by_level(effects, "predictor", fit), _places_of_levels(fit, "probability")
+    return scoped(changes_table(fit, list(effects.values()), places, index, level), fit)
 
 
 def _two_valued(fit: Result, frame: pd.DataFrame) -> Mapping[str, tuple[float, float]]:
@@ -198,7 +209,7 @@ def _two_valued(fit: Result, frame: pd.DataFrame) -> Mapping[str, tuple[float, f
 
 def _effects(
     fit: Result, frame: pd.DataFrame, weight: Array | None
-) -> Iterator[tuple[str, Slopes]]:
+) -> Iterator[tuple[str, Change]]:
     design, by_score = fit.layout.design(frame), None
     two_valued = _two_valued(fit, frame)
     for name in fit.layout.variables:
@@ -208,29 +219,32 @@ def _effects(
             reference = _averages_at(fit, design, frame, name, first, weight)
             for value in rest:
                 changed = _averages_at(fit, design, frame, name, value, weight)
-                yield f"{name}: {value} vs {first}", changed.minus(reference)
+                yield f"{name}: {value} vs {first}", Change.between(reference, changed)
         elif name in two_valued:
             low, high = two_valued[name]
             before = _averages_at(fit, design, frame, name, low, weight)
             after = _averages_at(fit, design, frame, name, high, weight)
             is_indicator = (low, high) == (0, 1)
-            yield name if is_indicator else f"{name}: {high:g} vs {low:g}", after.minus(before)
+            yield (
+                name if is_indicator else f"{name}: {high:g} vs {low:g}",
+                Change.between(before, after),
+            )
         elif not others and term.factors == {name} and term.role == "shared":
             # All plain columns act through the score alone, so they share one derivative.
             if by_score is None:
                 X = fit.layout.rows(design).X
                 step = _STEP * fit.predictor.parts(fit.estimates.point, X, None).sigma.min()
                 up, down = (averages(fit, design, weight, shift) for shift in (step, -step))
-                by_score = up.minus(down).over(2 * step)
+                by_score = Change.between(down, up, 2 * step)
             (j,) = term.columns
-            effect = Slopes(*(fit.coefficients[j] * part for part in by_score))
-            effect.coefficients[:, j] += by_score.value
-            yield name, effect
+            effect = Slopes(*(fit.coefficients[j] * part for part in by_score.size))
+            effect.coefficients[:, j] += by_score.size.value
+            yield name, Change(effect, by_score.probability)
         else:
             direction = design_slope(fit, design, frame, name)
             step = _STEP / _speed(fit, direction, frame[name].to_numpy(dtype=float))
             up, down = (averages(fit, design + h * direction, weight) for h in (step, -step))
-            yield name, up.minus(down).over(2 * step)
+            yield name, Change.between(down, up, 2 * step)
 
 
 def _speed(fit: Result, direction: Array, x: Array) -> float:

@@ -11,11 +11,11 @@ from scipy import special
 from ordlib._common import Array, warn
 from ordlib.exceptions import LevelWarning
 from ordlib.fitting import Block
-from ordlib.models.wald import critical_value
+from ordlib.models.wald import with_reasons
 from ordlib.study.edges import normal_nodes
 from ordlib.study.fitting.varying import RowSlopes
 from ordlib.study.inference.guards import maximum
-from ordlib.study.inference.tables import by_level, delta_errors, scoped
+from ordlib.study.inference.tables import Errors, by_level, delta_errors, scoped
 from ordlib.study.result import Result
 
 MAX_TABLE_ROWS = 50_000_000
@@ -31,6 +31,12 @@ class Slopes(NamedTuple):
 
     def minus(self, other: "Slopes") -> "Slopes":
         return Slopes(*(ours - theirs for ours, theirs in zip(self, other)))
+
+    def plus(self, other: "Slopes") -> "Slopes":
+        return Slopes(*(ours + theirs for ours, theirs in zip(self, other)))
+
+    def times(self, by_level: Array) -> "Slopes":
+        return Slopes(*((part.T * by_level).T for part in self))
 
     def over(self, divisor: float) -> "Slopes":
         return Slopes(*(part / divisor for part in self))
@@ -53,27 +59,33 @@ def predicted_probabilities(model: Any, X: Any, level: float = 0.95) -> pd.DataF
     if len(frame) * len(fit.levels.classes) > MAX_TABLE_ROWS:
         raise ValueError(f"The limit is {MAX_TABLE_ROWS:,} rows times levels. Give fewer rows.")
     design = fit.layout.design(frame)
-    losses, errors = np.empty((2, len(design), len(fit.levels.fitted)))
+    found = np.empty((5, len(design), len(fit.levels.fitted)))
+    crossed = crossed_rows(fit, design)
     for j, slopes in enumerate(_slopes_by_level(fit, block := fit.layout.rows(design).block())):
         in_w = slopes.dz[:, None] * fit.predictor.columns(block.X).shared
         loss = Slopes(slopes.loss, np.hstack([in_w, slopes.others]), slopes.lower, slopes.upper)
-        losses[:, j], errors[:, j] = loss.value, level_errors(fit, j, loss)
-    losses[np.isnan(errors) | crossed_rows(fit, design)[:, None]] = np.nan
-    p = np.exp(-losses)
-    with np.errstate(all="ignore"):
-        columns = log_odds_interval(p, -np.expm1(-losses), errors, level)
-    table = {name: fit.levels.by_level(values).ravel() for name, values in columns.items()}
-    return scoped(pd.DataFrame(table, by_level(frame.index, "row", fit)), fit)
+        relative = level_errors(fit, j, loss)
+        value = np.where(np.isnan(relative.std_error) | crossed, np.nan, loss.value)
+        interval = log_odds_interval(np.exp(-value), -np.expm1(-value), relative, level)
+        found[:, :, j] = *interval.values(), relative.df
+    *columns, df = (fit.levels.by_level(values).ravel() for values in found)
+    table = pd.DataFrame(dict(zip(interval, columns)), by_level(frame.index, "row", fit))
+    return scoped(with_reasons(table, df), fit)
 
 
-def log_odds_interval(
-    p: Array, rest: Array, relative_error: Array, level: float
-) -> dict[str, Array]:
-    """`rest` is 1 − p, which the caller may know to more digits."""
+@np.errstate(all="ignore")
+def log_odds_interval(p: Array, rest: Array, relative: Errors, level: float) -> dict[str, Array]:
+    """From the errors of log p. `rest` is 1 − p, which the caller may know to more digits."""
     log_odds = np.log(p) - np.log(rest)
-    reach = np.nan_to_num(critical_value(level) * relative_error / rest, posinf=0)
-    limits = {"lower": special.expit(log_odds - reach), "upper": special.expit(log_odds + reach)}
-    return {"estimate": p, "std_error": np.where(p == 0, 0, p * relative_error)} | limits
+    reach = relative.reference.critical_value(level) * relative.std_error / rest
+    reach = np.nan_to_num(reach, posinf=0)
+    columns = {
+        "std_error": np.where(p == 0, 0, p * relative.std_error),
+        "lower": special.expit(log_odds - reach),
+        "upper": special.expit(log_odds + reach),
+    }
+    is_unknown = np.isnan(relative.df)
+    return {"estimate": p} | {name: np.where(is_unknown, np.nan, c) for name, c in columns.items()}
 
 
 def averages(fit: Result, design: Array, weight: Array | None, shift: float = 0.0) -> Slopes:
@@ -96,7 +108,7 @@ def averages(fit: Result, design: Array, weight: Array | None, shift: float = 0.
     return Slopes(*rows.sum(sums)).over(np.nan if crossed else rows.total_weight)
 
 
-def level_errors(fit: Result, j: int, of: Slopes) -> Array:
+def level_errors(fit: Result, j: int, of: Slopes) -> Errors:
     """The delta method, for quantities that depend on level j's two thresholds."""
     gradient = [of.coefficients]
     if j > 0:
@@ -104,6 +116,12 @@ def level_errors(fit: Result, j: int, of: Slopes) -> Array:
     if j < fit.predictor.n_thresholds:
         gradient.append(of.upper)
     return delta_errors(fit.covariance, np.column_stack(gradient), slice(max(j - 1, 0), j + 1))
+
+
+def errors_by_level(fit: Result, of: Slopes) -> Errors:
+    """For quantities of which there is one at each level."""
+    each = [level_errors(fit, j, of.at(slice(j, j + 1))) for j in range(len(of.value))]
+    return Errors(*np.hstack(each))
 
 
 def crossed_rows(fit: Result, design: Array, weight: Array | None = None) -> Array:

@@ -9,9 +9,10 @@ import pandas as pd
 from ordlib._common import listing, warn
 from ordlib.exceptions import ConvergenceWarning
 from ordlib.fitting import Rows
-from ordlib.models.wald import critical_value
+from ordlib.models.wald import with_reasons
 from ordlib.study.fitting.study import Study
 from ordlib.study.inference.guards import maximum, require_true_likelihood, training_rows
+from ordlib.study.inference.references import ratio_reference
 from ordlib.study.inference.tables import WITHIN, scoped
 from ordlib.study.result import Result
 
@@ -31,17 +32,20 @@ def profile_intervals(
     """
     fit = maximum(model, rows=True)
     require_true_likelihood(fit, "The summary's Wald intervals use those errors.")
-    study, reach = training_rows(fit, X, y, sample_weight), critical_value(level)
+    study = training_rows(fit, X, y, sample_weight)
+    reach = np.sqrt(
+        [ratio_reference(fit, [j], 1).critical_ratio(level) for j in range(len(fit.coefficients))]
+    )
     table = pd.DataFrame({"estimate": fit.coefficients}, fit.layout.coefficient_names())
-    known = fit.covariance.identified[: len(table)]
+    known = fit.covariance.identified[: len(table)] & np.isfinite(reach)
     for side, sign in {"lower": -1, "upper": 1}.items():
         table[side] = [
-            _limit(fit, study, j, sign * reach) if ok else np.nan for j, ok in enumerate(known)
+            _limit(fit, study, j, sign * reach[j]) if ok else np.nan for j, ok in enumerate(known)
         ]
     if (lost := known & table.isna().any(axis=1)).any():
         message = f"The profile of {listing(table.index[lost])} reached no limit, which is NaN."
         warn(ConvergenceWarning(f"{message} The data say little about it on that side."))
-    return scoped(table, fit, WITHIN)
+    return scoped(with_reasons(table, reach), fit, WITHIN)
 
 
 def _limit(fit: Result, study: Study, j: int, reach: float) -> float:

@@ -1,20 +1,32 @@
 """Errors by the delta method, and the tables that show them."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ordlib._common import Array
-from ordlib.fitting import NEGLIGIBLE, Covariance, moves_along
-from ordlib.models.wald import wald_table
+from ordlib.fitting import NEGLIGIBLE, Covariance, Reference, moves_along
+from ordlib.models.wald import wald_table, with_reasons
 from ordlib.study.result import Result
 
 WITHIN, OVER_POPULATION = "within a group", "over the population"
 _NO_CUTS = slice(0, 0)
 
 
-def delta_errors(covariance: Covariance, gradient: Array, cuts: slice = _NO_CUTS) -> Array:
+class Errors(NamedTuple):
+    """Standard errors, with the parts of their `Reference`."""
+
+    std_error: Array
+    df: Array
+    inflation: Array
+
+    @property
+    def reference(self) -> Reference:
+        return Reference(self.df, self.inflation)
+
+
+def delta_errors(covariance: Covariance, gradient: Array, cuts: slice = _NO_CUTS) -> Errors:
     """The delta method, for rows that hold slopes in every coefficient and these thresholds.
 
     A quantity that changes along a flat direction is not identified, and gets NaN.
@@ -28,12 +40,15 @@ def delta_errors(covariance: Covariance, gradient: Array, cuts: slice = _NO_CUTS
     errors = np.sqrt(variance)
     # A separated row in an average has already reached its limit, and adds next to no slope.
     loose = moves_along(gradient, covariance.flat[places], NEGLIGIBLE * errors[:, None])
-    return np.where(loose, np.nan, errors)
+    reference = covariance.freedom.of_gradients(gradient, places)
+    return Errors(*np.broadcast_arrays(np.where(loose, np.nan, errors), *reference))
 
 
-def identified_table(estimate: Array, std_error: Array, index: Any, level: float) -> pd.DataFrame:
+def identified_table(estimate: Array, errors: Errors, index: Any, level: float) -> pd.DataFrame:
     """What has no error is not identified, so its estimate is arbitrary and is left out."""
-    return wald_table(np.where(np.isnan(std_error), np.nan, estimate), std_error, index, level)
+    estimate = np.where(np.isnan(errors.std_error), np.nan, estimate)
+    table = wald_table(estimate, errors.std_error, errors.reference, index, level)
+    return with_reasons(table, errors.df)
 
 
 def by_level(keys: Any, name: Any, fit: Result) -> pd.MultiIndex:

@@ -1,61 +1,58 @@
 """Tests of one term at a time: is it needed, and is it the same at every cut?"""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from ordlib._common import Array, listing
-from ordlib.models.wald import wald_test
-from ordlib.study import support
+from ordlib._common import Array
+from ordlib.fitting import hotelling
+from ordlib.models.wald import NO_FREEDOM, identified_part, wald_statistic
+from ordlib.study import weighted
+from ordlib.study.fitting.sandwich import leverages_of
+from ordlib.study.fitting.satterthwaite import joint_df
 from ordlib.study.fitting.study import Study
+from ordlib.study.fitting.unequal import MAX_CUTS_BY_COLUMNS
 from ordlib.study.formulas.recoding import recodings
 from ordlib.study.formulas.roles import Term
 from ordlib.study.inference.guards import maximum, training_rows
+from ordlib.study.inference.references import THIN_LEVELS, ratio_reference
+from ordlib.study.inference.score import score_test
 from ordlib.study.inference.tables import WITHIN, scoped
 from ordlib.study.layout import FormulaLayout
 from ordlib.study.result import Result
 
 _PARTLY = "this tests only the part of it that the data identify"
-_TOO_FEW = "there are too few clusters for a Wald test of so many coefficients"
-_MOST_THIN_CUTS = 50  # past this a doubtful test is not worth its seconds, and seldom exists
+_CONFOUNDED = "the data do not identify it apart from the others"
+_TOO_FEW = "too few clusters bear on it for a Wald test of its coefficients"
 
 
 class _Test(NamedTuple):
     statistic: float = np.nan
     df: float = np.nan
+    p_value: float = np.nan
     reason: str = ""
+
+
+# From a term's columns, and those of the terms that contain it.
+_Tester = Callable[[tuple[int, ...], tuple[int, ...]], _Test]
 
 
 def term_tests(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> pd.DataFrame:
     """Test each term, given the terms that do not contain it. Give the rows of the fit.
 
-    These are likelihood-ratio tests, or Wald tests for a fit with robust errors.
+    These are likelihood-ratio tests, or Wald tests for a fit with robust errors. The p-values allow
+    for few rows, clusters or groups.
 
     Returns:
         The statistic, df and p_value, by term. A term that cannot be tested gets NaN. If any
-        is untested, only partly tested or in doubt, a column ``reason`` says why.
+        is untested or only partly tested, a column ``reason`` says why.
     """
-    fit = maximum(model, rows=True, tests=True)
-    study, refits = training_rows(fit, X, y, sample_weight), {}
-
-    def cost(terms: list[Term]) -> tuple[float, int]:
-        """The statistic and df for dropping these terms from the whole model."""
-        columns = tuple(sorted(column for term in terms for column in term.columns))
-        if not columns:
-            return 0.0, 0
-        if fit.survey:
-            dropped = np.eye(len(fit.coefficients))[np.isin(fit.predictor.column_of, columns)]
-            return wald_test(dropped, fit.coefficients, fit.covariance)
-        if columns not in refits:
-            refits[columns] = study.without(columns).fit()[0]
-        smaller = refits[columns]
-        statistic = (
-            2 * (smaller.objective + fit.estimates.loglik) if smaller.stop.converged else np.nan
-        )
-        return statistic, fit.estimates.n_parameters - smaller.n_parameters
-
+    fit = maximum(model, rows=True)
+    study = training_rows(fit, X, y, sample_weight)
+    tester = _wald_tester(fit, study) if fit.survey else _ratio_tester(fit, study)
     layout, tests = fit.layout, {}
     recoded = recodings(layout.roles, layout.table(X)) if isinstance(layout, FormulaLayout) else ()
 
@@ -65,28 +62,94 @@ def term_tests(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> 
 
     for term in (term for term in fit.layout.terms if term.role != "offset"):
         alike = [t for t in fit.layout.terms if (t.role == "scale") == (term.role == "scale")]
-        containing = [other for other in alike if contains(other, term)]
-        statistic, df = np.subtract(cost([term, *containing]), cost(containing))
-        if df <= 0:
-            tests[term.title] = _Test(reason="the data do not identify it apart from the others")
-        elif np.isnan(statistic):
-            tests[term.title] = _Test(reason=_TOO_FEW if fit.survey else "a refit did not converge")
-        else:
-            partly = df < np.isin(fit.predictor.column_of, term.columns).sum()
-            doubt = support.of_test(fit, int(df), term.columns)
-            tests[term.title] = _Test(statistic, df, _PARTLY if partly else doubt)
+        containing = [j for other in alike if contains(other, term) for j in other.columns]
+        test = tester(tuple(term.columns), tuple(containing))
+        if test.df < np.isin(fit.predictor.column_of, term.columns).sum():
+            test = test._replace(reason=_PARTLY)
+        tests[term.title] = test
     return scoped(_table(tests), fit, WITHIN)
 
 
-def parallel_tests(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> pd.DataFrame:
-    """Give each term in turn a coefficient at every cut, and test whether it needs them.
+def _ratio_tester(fit: Result, study: Study) -> _Tester:
+    data = study.rows.block()
+    nominal = fit.predictor.columns(np.arange(study.rows.n_features)).nominal
 
-    The tests are of the kind that `term_tests` makes, on the rows of the fit.
+    def kurtosis_of(columns: Array) -> float:
+        return weighted.kurtosis(data.X[:, columns], data.weights())
+
+    @cache
+    def cost(dropped: tuple[int, ...]) -> tuple[float, int, float]:
+        """What dropping these columns takes from twice the log-likelihood, df and kurtosis."""
+        if not dropped:
+            return 0.0, 0, 0.0
+        smaller = study.without(dropped).fit()[0]
+        fall = smaller.objective + fit.estimates.loglik if smaller.stop.converged else np.nan
+        kurtosis = 0.0
+        if np.isin(nominal, dropped).any():
+            kurtosis = kurtosis_of(nominal) - kurtosis_of(np.setdiff1d(nominal, dropped))
+        return 2 * fall, fit.estimates.n_parameters - smaller.n_parameters, kurtosis
+
+    def test(columns: tuple[int, ...], containing: tuple[int, ...]) -> _Test:
+        both = tuple(sorted(columns + containing))
+        statistic, df, kurtosis = np.subtract(cost(both), cost(tuple(sorted(containing))))
+        if df <= 0:
+            return _Test(reason=_CONFOUNDED)
+        if np.isnan(statistic):
+            return _Test(reason="a refit did not converge")
+        statistic, kurtosis = max(statistic, 0), max(kurtosis, 0)
+        reference = ratio_reference(fit, list(columns), int(df), kurtosis)
+        if np.isnan(reference.df):
+            return _Test(reason=THIN_LEVELS if kurtosis else NO_FREEDOM)
+        return _Test(statistic, df, reference.ratio_p_value(statistic, df))
+
+    return test
+
+
+def _wald_tester(fit: Result, study: Study) -> _Tester:
+    """The approximate Hotelling test, called HTZ."""
+    cluster_df = _cluster_df(fit, study)
+
+    def hypothesis(columns: tuple[int, ...]) -> Array:
+        rows = np.eye(len(fit.coefficients))[np.isin(fit.predictor.column_of, columns)]
+        return identified_part(rows, fit.covariance)
+
+    def test(columns: tuple[int, ...], containing: tuple[int, ...]) -> _Test:
+        both, given = hypothesis(columns + containing), hypothesis(containing)
+        df = len(both) - len(given)
+        if df <= 0:
+            return _Test(reason=_CONFOUNDED)
+        whole, known = (wald_statistic(h, fit.coefficients, fit.covariance) for h in (both, given))
+        statistic, n_clusters = max(whole - known, 0), cluster_df(both)
+        # Rao's test for additional information allows for the terms that were tested first.
+        reference = hotelling(n_clusters - len(given), df)
+        additional = statistic * (n_clusters - len(given)) / (n_clusters + known)
+        p_value = float(reference.wald_p_value(additional, df))
+        return _Test(reason=_TOO_FEW) if np.isnan(p_value) else _Test(statistic, df, p_value)
+
+    return test
+
+
+def _cluster_df(fit: Result, study: Study) -> Callable[[Array], float]:
+    """Hotelling's degrees of freedom, as a function of the hypothesis."""
+    freedom = fit.covariance.freedom
+    if freedom.loadings is None:  # A stored plain sandwich has the same for every hypothesis.
+        return lambda hypothesis: float(freedom.df)
+    point = fit.estimates.point
+    model_based = study._replace(survey=None).fit()[0].covariance
+    assert model_based is not None and study.survey is not None
+    leverages = leverages_of(model_based, study.rows, fit.link, fit.predictor, point, study.survey)
+    return lambda hypothesis: joint_df(leverages, hypothesis)
+
+
+def parallel_tests(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> pd.DataFrame:
+    """Test whether each term needs a coefficient of its own at every cut. Give the rows of the fit.
+
+    These are score tests. With robust errors, they have Rao and Scott's correction.
 
     Returns:
         A table like that of `term_tests`.
     """
-    fit = maximum(model, rows=True, tests=True)
+    fit = maximum(model, rows=True)
     if fit.random_sd or fit.estimates.held or fit.predictor.n_thresholds < 2:
         raise ValueError(
             "This test needs three levels and free thresholds, and cannot have random intercepts. "
@@ -94,44 +157,27 @@ def parallel_tests(model: Any, X: Any, y: Any = None, sample_weight: Any = None)
         )
     study = training_rows(fit, X, y, sample_weight)
     terms = [term for term in fit.layout.terms if term.role == "shared"]
-    kurtosis = support.kurtoses(study.rows, bool(fit.layout.sources.sampling_weights))
-    return _table({term.name: _parallel_test(fit, study, term, kurtosis) for term in terms})
+    return _table({term.name: _parallel_test(fit, study, term) for term in terms})
 
 
-def _parallel_test(fit: Result, study: Study, term: Term, kurtosis: Array) -> _Test:
-    (shared, nominal, scale), k = (
-        fit.predictor.columns(np.arange(len(fit.layout.columns))),
-        len(fit.levels.cuts),
-    )
+def _parallel_test(fit: Result, study: Study, term: Term) -> _Test:
+    k = fit.predictor.n_thresholds
     columns = [column for column in term.columns if fit.covariance.identified[column]]
     if not columns:
         return _Test(reason="the data do not identify it")
-    thin, df = support.of_cuts(fit, kurtosis[columns]), len(columns) * (k - 1)
-    if thin and k > _MOST_THIN_CUTS:
-        return _Test(reason="its many levels have too few rows each: merge them")
-    doubt = thin or support.of_test(fit, df)
-    shared, reason = np.setdiff1d(shared, columns), doubt if columns == term.columns else _PARTLY
-    freed = study.rearranged(shared, np.append(columns, nominal), scale)
-    try:
-        larger = freed.fit()[0]
-    except ValueError as limit:
-        return _Test(reason=str(limit))
-    if larger.covariance is None:
-        return _Test(reason="the fit with a coefficient at each cut did not converge")
-    own = len(shared) + np.arange(len(columns) * k).reshape(-1, k)
-    if (loose := ~larger.covariance.identified[own]).any():
-        cuts = listing(np.array(fit.levels.cuts)[loose.any(0)])
-        return _Test(reason=f"it is separated or collinear at {cuts}: merge levels or categories")
-    if not fit.survey:
-        return _Test(2 * (-larger.objective - fit.estimates.loglik), df, reason)
-    steps = np.diff(np.eye(len(larger.coef))[own], axis=1).reshape(-1, len(larger.coef))
-    statistic, df = wald_test(steps, larger.coef, larger.covariance)
-    return _Test(reason=_TOO_FEW) if np.isnan(statistic) else _Test(statistic, df, reason)
+    if k * len(columns) > MAX_CUTS_BY_COLUMNS:
+        return _Test(reason=f"its cuts times columns are past the limit of {MAX_CUTS_BY_COLUMNS:,}")
+    reference = fit.covariance.freedom.of_hypothesis(np.eye(len(fit.coefficients))[columns])
+    if np.isnan(reference.df):
+        return _Test(reason=NO_FREEDOM)
+    test = score_test(study, fit.estimates.point, columns, reference)
+    if not test.df:
+        return _Test(reason=_CONFOUNDED)
+    return _Test(*test, reason=_PARTLY if test.df < len(term.columns) * (k - 1) else "")
 
 
 def _table(tests: dict[str, _Test]) -> pd.DataFrame:
     table = pd.DataFrame(list(tests.values()), list(tests), _Test._fields)
-    table = table.astype({"statistic": float, "df": float if table["df"].hasnans else int})
-    table["statistic"] = table["statistic"].clip(lower=0)
-    table.insert(2, "p_value", special.chdtrc(table["df"], table["statistic"]))
+    whole = float if table["df"].hasnans else int
+    table = table.astype({"statistic": float, "df": whole, "p_value": float})
     return table if table["reason"].any() else table.drop(columns="reason")

@@ -28,14 +28,12 @@ out$continuous <- list(
   discrete = quantiles(method = "discrete"), default = quantiles(), dxy = fit$stats[["Dxy"]],
   at_least = lapply(c(20, 30.25), function(mpg) unname(c(ExProb(fit)(score, y = mpg)))))
 
-for (name in c("households", "few_clusters")) {
-  rows <- transform(read(name), importance = ordered(importance))
-  design <- svydesign(~id, strata = ~province, weights = ~weight, data = rows, nest = TRUE)
-  fit <- svyolr(importance ~ education + gender + urban, design, control = list(reltol = 1e-15))
-  out[[name]] <- sapply(c("education", "gender", "urban"), simplify = FALSE, function(term) {
-    with(regTermTest(fit, term), list(F = c(Ftest), df = df, residual_df = ddf, p_value = c(p)))
-  })
-}
+rows <- transform(read("households"), importance = ordered(importance))
+design <- svydesign(~id, strata = ~province, weights = ~weight, data = rows, nest = TRUE)
+fit <- svyolr(importance ~ education + gender + urban, design, control = list(reltol = 1e-15))
+out$households <- sapply(c("education", "gender", "urban"), simplify = FALSE, function(term) {
+  with(regTermTest(fit, term), list(F = c(Ftest), df = df, residual_df = ddf, p_value = c(p)))
+})
 
 fit <- orm(PID ~ selfLR + age + educ, data = read("election"), x = TRUE, y = TRUE, eps = 1e-10)
 out$residuals <- list(first = unname(head(residuals(fit, type = "li.shepherd"), 40)),

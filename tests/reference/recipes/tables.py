@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tests.test_recipes import DRAWS, few_clusters, run, with_stored_draws
+from tests.test_recipes import DRAWS, households, run, with_stored_draws
 
 imputation = run("Multiple imputation")
 rows = imputation.rows
@@ -17,14 +17,12 @@ draws = [table.to_numpy()[rows.isna()] for table in imputation.tables]
 np.savetxt(DRAWS, draws, fmt="%.2f", delimiter=",")
 # mice wants the incomplete table first.
 versions = [rows, *(with_stored_draws(rows, k) for k in range(len(draws)))]
-survey = run("A survey's term test").survey
 election = run("Residuals and a pseudo-R-squared").election
 tables = {
     "imputed": pd.concat(table.assign(imputation=k) for k, table in enumerate(versions)),
     "koch": run("An effect averaged over visits").koch,
     "cars": run("A continuous outcome").cars,
-    "households": survey,
-    "few_clusters": few_clusters(survey),
+    "households": households(),
     "election": election.assign(PID=election["PID"].cat.codes),
 }
 for name, table in tables.items():

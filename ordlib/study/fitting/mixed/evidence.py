@@ -16,6 +16,7 @@ from ordlib.losses.links import Link
 from ordlib.study.fitting.mixed.precision import Groups, Precision
 
 _MOST_STEPS = 200
+_CACHED_TERMS = 2**13  # Few rows take several nodes at once, which hides Python's cost.
 _EXACT = 1e-20  # decrement per intercept; the evidence is not flat at the mode
 _CLOSE = 1e-9  # of the energy; nearer than this, rounding would mislead a line search
 _STALE = 0.1  # an old H is kept while each step shrinks the decrement by this much
@@ -26,7 +27,8 @@ class Evidence:
 
     def __init__(self, data: Block, link: Link, groups: Groups, n_nodes: int) -> None:
         self.data, self.link, self.groups, self.weight = data, link, groups, data.weights()
-        self.nodes, masses = special.roots_hermitenorm(n_nodes)
+        nodes, masses = special.roots_hermitenorm(n_nodes)
+        self.nodes, masses = nodes[masses > 0], masses[masses > 0]  # The farthest underflow.
         self.log_masses = np.log(masses / masses.sum()) + self.nodes**2 / 2
         self.mode, self.variance = np.zeros((2, groups.starts[-1]))
         self.precision: Precision | None = None
@@ -102,16 +104,36 @@ class Evidence:
         group, width = self.groups.places[0], 1 / np.sqrt(self.precision.diagonal)
         log_total, slopes = np.full(len(width), -np.inf), np.zeros((4, len(z)))
         by_mode, by_width = np.zeros((2, len(width)))
-        for i in np.argsort(abs(self.nodes)):  # from the middle, where the mass is never 0
-            v = self.mode + self.nodes[i] * width
-            terms = self._terms(z, sd, theta, v)
-            log_mass = self.log_masses[i] - np.bincount(group, self.weight * terms.value) - v**2 / 2
-            # Running means, so that no node's terms need be kept.
-            log_total = np.logaddexp(log_total, log_mass)
-            share = np.exp(log_mass - log_total)
-            here = np.where(share[group] > 0, self._slopes(terms, v), 0)
-            pull = v + self.groups.scatter(self.weight * here[0], sd)
-            slopes += share[group] * (here - slopes)
-            by_mode += share * (pull - by_mode)
-            by_width += share * (pull * self.nodes[i] - by_width)
+        order = np.argsort(abs(self.nodes))  # from the middle, where the mass is never 0
+        for batch in np.array_split(
+            order, min(len(order), 1 + len(order) * len(z) // _CACHED_TERMS)
+        ):
+            nodes, shape = self.nodes[batch, None], (len(batch), len(z))
+            v = self.mode + nodes * width
+            level = np.tile(self.data.level, len(batch))
+            terms = self.link.terms(segment((z + sd[0] * v[:, group]).ravel(), level, theta))
+            losses = self._by_group(terms.value.reshape(shape))
+            log_mass = self.log_masses[batch, None] - losses - v**2 / 2
+            # Running means, so that no batch's terms need be kept.
+            log_before, log_total = (
+                log_total,
+                np.logaddexp(log_total, np.logaddexp.reduce(log_mass)),
+            )
+            kept, share = np.exp(log_before - log_total), np.exp(log_mass - log_total)
+            by_row = share[:, group]
+            dz, lower, upper = (
+                by_row * np.where(by_row > 0, part.reshape(shape), 0)
+                for part in (terms.dz, terms.d_lower, terms.d_upper)
+            )
+            pull = share * v + sd[0] * self._by_group(dz)
+            slopes *= kept[group]
+            slopes += [part.sum(0) for part in (dz, lower, upper, dz * v[:, group])]
+            by_mode = kept * by_mode + pull.sum(0)
+            by_width = kept * by_width + (pull * nodes).sum(0)
         return -log_total.sum(), slopes, by_mode, (1 - width * by_width)[group]
+
+    def _by_group(self, by_row: Array) -> Array:
+        """The weighted totals of one factor's groups, at each node."""
+        n_groups = self.groups.sizes[0]
+        places = self.groups.places[0] + n_groups * np.arange(len(by_row))[:, None]
+        return np.bincount(places.ravel(), (self.weight * by_row).ravel()).reshape(-1, n_groups)

@@ -50,12 +50,20 @@ class RandomFit(NamedTuple):
     sd: Array
     sd_factor: Array | None  # their rows of the covariance's factor
     intercepts: list[Intercepts]
+    n_nodes: int = 1
 
 
 @np.errstate(all="ignore")
 def fit_mixed(
-    rows: Rows, link: Link, k: int, codes: list[Array], n_nodes: int, stopping: Stopping
+    rows: Rows,
+    link: Link,
+    k: int,
+    codes: list[Array],
+    n_nodes: int,
+    stopping: Stopping,
+    coarser: tuple[LinearFit, RandomFit] | None = None,
 ) -> tuple[LinearFit, RandomFit]:
+    """The search starts from the fit without intercepts, or from a `coarser` fit of one factor."""
     sizes = np.array([code.max() + 1 for code in codes])
     _check_size(rows.n_features + k, sizes)
     plain = fit_linear(rows, Problem(link, SharedThresholds(k)), stopping)
@@ -67,7 +75,10 @@ def fit_mixed(
         factors = [codes[f] for f in active]
         parts = _independent_parts(data, link, factors, n_nodes)
         basis = _whitening(data, link, factors, plain)
-        fit, found, vanishing = _maximum(partial(_total, parts), basis, plain, stopping)
+        start = np.concatenate([plain.coef, plain.thresholds, np.full(len(active), _FIRST_SD)])
+        if coarser:
+            start, basis = point_and_root(*coarser, 0)
+        fit, found, vanishing = _maximum(partial(_total, parts), start, basis, plain, stopping)
         if vanishing.any():
             active = active[~vanishing]
             continue
@@ -77,11 +88,25 @@ def fit_mixed(
             sd[f] = abs(signed)
             intercepts[f] = Intercepts(signed * mode, sd[f] * np.sqrt(variance))
         if found.sd_factor is None:
-            return fit, RandomFit(sd, None, intercepts)
+            return fit, RandomFit(sd, None, intercepts, n_nodes)
         sd_factor = np.zeros((len(sizes), found.sd_factor.shape[1]))
         sd_factor[active] = np.sign(found.sd)[:, None] * found.sd_factor
-        return fit, RandomFit(sd, sd_factor, intercepts)
-    return plain, RandomFit(sd, None, intercepts)
+        return fit, RandomFit(sd, sd_factor, intercepts, n_nodes)
+    return plain, RandomFit(sd, None, intercepts, n_nodes)
+
+
+def point_and_root(fit: LinearFit, random: RandomFit, place: int) -> tuple[Array, Array]:
+    """The estimates with one factor's sd, and a root of their covariance."""
+    assert fit.covariance is not None and random.sd_factor is not None
+    point = np.concatenate([fit.coef, fit.thresholds, [random.sd[place]]])
+    return point, np.vstack([fit.covariance.factor, random.sd_factor[place]])
+
+
+def evidence_of(
+    data: Block, link: Link, codes: list[Array], n_nodes: int
+) -> Callable[[Array], tuple[float, Array]]:
+    """Minus the log evidence and its gradient, as a function of (w, θ, sd)."""
+    return partial(_total, _independent_parts(data, link, codes, n_nodes))
 
 
 def _independent_parts(data: Block, link: Link, codes: list[Array], n_nodes: int) -> list[Evidence]:
@@ -118,6 +143,7 @@ def _check_size(n_parameters: int, sizes: Array) -> None:
 
 def _maximum(
     evidence: Callable[[Array], tuple[float, Array]],
+    point: Array,
     basis: Array,
     plain: LinearFit,
     stopping: Stopping,
@@ -126,8 +152,6 @@ def _maximum(
     assert plain.covariance is not None
     d, k = len(plain.coef), len(plain.thresholds)
     fixed, random = slice(d + k), slice(d + k, None)
-    point = np.full(len(basis), _FIRST_SD)
-    point[fixed] = np.append(plain.coef, plain.thresholds)
     value, gradient = evidence(point)
     inverse = optimize.BFGS(exception_strategy="skip_update", init_scale=1.0)
     inverse.initialize(basis.shape[1], "inv_hess")
@@ -178,9 +202,7 @@ def _maximum(
 def _whitening(data: Block, link: Link, codes: list[Array], plain: LinearFit) -> Array:
     """Directions of about one standard error. They leave out what the plain fit finds flat."""
     assert plain.covariance is not None
-    d, k = len(plain.coef), len(plain.thresholds)
-    chain = np.linalg.cholesky(plain.covariance.chain_times(np.eye(k)))
-    fixed = np.hstack([plain.covariance.factor, np.pad(chain, ((d, 0), (0, 0)))])
+    fixed = plain.covariance.root(np.arange(len(plain.thresholds)))
     # What a normal model's group, whose rows have this much curvature, tells about its sd.
     at = segment(data.scores(plain.coef), data.level, plain.thresholds)
     curvature = data.weights() * link.terms(at).dzz

@@ -1,0 +1,108 @@
+"""The degrees of freedom behind a covariance, and the distributions that they give a statistic."""
+
+from numbers import Real
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from ordlib._common import Array
+
+# An estimate has no degrees of freedom if more than this share of its variance has none.
+MOST_UNKNOWN = 0.1
+_NORMAL_DF = 1e9  # With so many, t is the normal distribution to nine digits.
+
+
+class Reference(NamedTuple):
+    """A Wald statistic over `inflation` times its own degrees of freedom follows F with `df`.
+
+    Infinite `df` give χ², and NaN means that no distribution is known.
+    """
+
+    df: Array | float = np.inf
+    inflation: Array | float = 1.0
+
+    def critical_value(self, level: float) -> Array:
+        """How many standard errors a two-sided interval reaches on each side."""
+        if not (isinstance(level, Real) and 0 < float(level) < 1):
+            raise ValueError(f"level must lie between 0 and 1, as 0.95 does, not {level!r}.")
+        tail = (1 - level) / 2
+        quantile = np.where(np.isinf(self.df), special.ndtri(tail), special.stdtrit(self.df, tail))
+        return -quantile * np.sqrt(self.inflation)
+
+    def wald_p_value(self, statistic: Array | float, n_tested: float = 1) -> Array:
+        """The upper tail of a Wald statistic. For one coefficient, that is z²."""
+        scaled = statistic / np.asarray(self.inflation)
+        by_chi_squared = special.chdtrc(n_tested, scaled)
+        by_f = special.fdtrc(n_tested, self.df, scaled / n_tested)
+        return np.where(np.isinf(self.df), by_chi_squared, by_f)
+
+    def ratio_p_value(self, statistic: float, n_tested: float) -> float:
+        """In a linear model of n units, a likelihood-ratio statistic is n log(1 + Wald / n)."""
+        n_units = self.df * self.inflation
+        wald = statistic * special.exprel(statistic / n_units)
+        return float(self.wald_p_value(wald, n_tested))
+
+    def critical_ratio(self, level: float) -> float:
+        """The likelihood-ratio statistic at which `ratio_p_value` is 1 − level."""
+        wald, n_units = self.critical_value(level) ** 2, self.df * self.inflation
+        return float(wald if np.isinf(n_units) else n_units * np.log1p(wald / n_units))
+
+
+def bartlett(n_rows: float, n_coefficients: int, n_tested: int = 1) -> Reference:
+    """For independent rows. Maximum likelihood divides by n where n − d − 1 would be unbiased.
+
+    The factor has the form of Bartlett's for a regression, and is a little less for a joint test.
+    """
+    residual_df = n_rows - n_coefficients - 1
+    if residual_df <= 0:
+        return Reference(np.nan)
+    return Reference(np.inf, n_rows / (residual_df + (n_tested - 1) / 2))
+
+
+def hotelling(df: float, n_tested: int) -> Reference:
+    """For a covariance that is estimated from `df` independent clusters."""
+    remaining = df - n_tested + 1
+    return Reference(remaining, df / remaining) if remaining > 0 else Reference(np.nan)
+
+
+class DegreesOfFreedom(NamedTuple):
+    """The estimates' errors as a sum of sources, each with its own `Reference`.
+
+    Without `loadings` there is one source, and `df` and `inflation` are single numbers.
+    """
+
+    df: Array | float = np.inf
+    inflation: Array | float = 1.0
+    loadings: Array | None = None  # parameters by sources
+    joint_df: float | None = None  # of a sandwich: Hotelling's, for all the coefficients at once
+
+    def of_parameters(self) -> Reference:
+        if self.loadings is None:
+            return Reference(self.df, self.inflation)
+        return self._mixed(self.loadings**2)
+
+    def of_gradients(self, gradients: Array, places: Array) -> Reference:
+        """For quantities with these slopes in the parameters at these places."""
+        if self.loadings is None:
+            return Reference(self.df, self.inflation)
+        return self._mixed((gradients @ self.loadings[places]) ** 2)
+
+    def of_hypothesis(self, hypothesis: Array) -> Reference:
+        """The average over the directions that a hypothesis about the coefficients spans."""
+        if self.loadings is None:
+            return Reference(self.df, self.inflation)
+        by_source = hypothesis @ self.loadings[: hypothesis.shape[1]]
+        directions = np.linalg.qr(by_source.T)[0]
+        return self._mixed((directions**2).sum(1))
+
+    @np.errstate(all="ignore")
+    def _mixed(self, variances: Array) -> Reference:
+        """The harmonic mean of the df is below Satterthwaite's value, so it errs to caution."""
+        known = ~np.isnan(self.df)
+        total = variances @ known
+        df = total / (variances @ np.where(known, 1 / self.df, 0))
+        inflation = variances @ np.where(known, self.inflation, 0) / total
+        df, inflation = np.where(df < _NORMAL_DF, df, np.inf), np.where(total > 0, inflation, 1)
+        is_unknown = variances @ ~known > MOST_UNKNOWN * variances.sum(-1)
+        return Reference(np.where(is_unknown, np.nan, df), inflation)

@@ -1,0 +1,151 @@
+"""The degrees of freedom of a bias-reduced sandwich (Pustejovsky and Tipton 2018).
+
+For q contrasts, the sandwich is Σ u_g u_gᵀ, with u_g the part of cluster g. If the rows were
+independent, the covariance of u_g and u_h would be a known q × q block Ω_gh. A Wishart matrix with
+the same mean and total variance has q(q + 1) mean² / Σ (‖Ω_gh‖² + trace² Ω_gh) degrees of freedom.
+For one contrast these are Satterthwaite's.
+
+Ω_gh is the cluster's own variance if g = h, plus a term left_gᵀ right_h that the fit brings in.
+That term is worked out only for the clusters that matter.
+"""
+
+import numpy as np
+
+from ordlib._common import Array
+from ordlib.fitting import MOST_UNKNOWN, DegreesOfFreedom
+from ordlib.study.fitting.leverage import Leverages
+
+_LEAST_SHARE = 1e-3  # of a variance, for a cluster to matter
+_MOST_ENTRIES = 2**22
+
+
+def degrees_of_freedom(leverages: Leverages, all_coefficients: Array) -> DegreesOfFreedom:
+    """With a source for each coefficient, and for the thresholds of an average row."""
+    n_coefficients, cuts = all_coefficients.shape[1], leverages.cuts
+    coefficients, thresholds = np.split(leverages.root, [n_coefficients])
+    sd = np.linalg.norm(coefficients, axis=1)
+    standardised = coefficients / np.where(sd > 0, sd, 1)[:, None]
+    following = np.linalg.lstsq(standardised.T, thresholds.T, rcond=None)[0].T
+    centred = (thresholds - following @ standardised)[cuts]
+    nearness = [np.interp(range(len(thresholds)), cuts, each) for each in np.eye(len(cuts))]
+    loadings = np.block(
+        [
+            [np.diag(sd), np.zeros((n_coefficients, len(cuts)))],
+            [following, np.transpose(nearness) * np.linalg.norm(centred, axis=1)],
+        ]
+    )
+    df = _of_each(leverages, np.vstack([standardised, centred]).T)
+    return DegreesOfFreedom(df, 1.0, loadings, joint_df(leverages, all_coefficients))
+
+
+def joint_df(leverages: Leverages, hypothesis: Array) -> float:
+    """Hotelling's degrees of freedom, for independent contrasts of the coefficients."""
+    if not len(hypothesis):
+        return np.nan
+    contrasts = np.linalg.qr((hypothesis @ leverages.root[: hypothesis.shape[1]]).T)[0]
+    if np.linalg.svd(leverages.unseen() @ contrasts)[1].max(initial=0) ** 2 > MOST_UNKNOWN:
+        return np.nan
+    values, vectors = np.linalg.eigh(contrasts.T @ leverages.total_variance @ contrasts)
+    contrasts = contrasts @ vectors / np.sqrt(values)
+    variances = leverages.variances(contrasts, together=True)
+    return float(_wishart_df(leverages, contrasts[None], variances)[0])
+
+
+@np.errstate(all="ignore")  # A held threshold, or a redundant column, has no variance at all.
+def _of_each(leverages: Leverages, contrasts: Array) -> Array:
+    unseen = ((leverages.unseen() @ contrasts) ** 2).sum(0) / (contrasts**2).sum(0)
+    sd = np.sqrt((contrasts * (leverages.total_variance @ contrasts)).sum(0))
+    contrasts = contrasts / np.where(sd > 0, sd, 1)
+    variances = leverages.variances(contrasts, together=False)
+    step = max(1, int(_MOST_ENTRIES * _LEAST_SHARE) // max(len(contrasts), 1))
+    parts = [slice(start, start + step) for start in range(0, len(sd), step)]
+    df = [_wishart_df(leverages, contrasts.T[j, :, None], variances[:, j]) for j in parts]
+    return np.select([sd == 0, unseen > MOST_UNKNOWN], [np.inf, np.nan], np.concatenate(df))
+
+
+def _wishart_df(leverages: Leverages, contrasts: Array, variances: Array) -> Array:
+    """For several hypotheses at once, each with the identity as its variance.
+
+    `contrasts` is by hypothesis, coordinate and contrast. `variances` has the trace of each
+    cluster's own variance, by cluster and hypothesis, and is overwritten.
+    """
+    survey, (_, n_coordinates, q) = leverages.survey, contrasts.shape
+    least = q * max(_LEAST_SHARE, n_coordinates * q / _MOST_ENTRIES)
+    chosen = np.array([g for g in leverages.influential if variances[g].max() > least], dtype=int)
+    variances[chosen] = 0
+
+    # Centring within a stratum of G takes 1 / G of each cluster's part from all the others.
+    centring = survey.is_stratified / survey.stratum_sizes
+    own_factor = ((1 - 2 * centring) / (1 - centring) ** 2)[survey.stratum] * survey.copies
+    total_factor = (centring / (1 - centring)) ** 2
+
+    # Any other cluster is taken to spread its variance evenly over the contrasts that it can reach.
+    n_rows = np.diff(survey.sums.indptr) if survey.sampled else survey.sums.sum(1)
+    reach = np.clip(n_rows, 1, q)
+    by_stratum = survey.by_stratum @ variances
+    mean = by_stratum.sum(0)
+    spread = np.einsum("g,gb,gb->b", own_factor * (1 + 1 / reach), variances, variances)
+    spread += (1 + 1 / q) * total_factor @ by_stratum**2
+    if not chosen.size:
+        return (1 + 1 / q) * mean**2 / spread
+
+    own, left, right = _blocks(leverages, chosen, contrasts)
+    copies, stratum = survey.copies[chosen], survey.stratum[chosen]
+    for h in np.unique(stratum) if survey.is_stratified else ():
+        members = stratum == h
+        total = np.tensordot(copies[members], own[members], 1)
+        with_others = 2 * (1 + 1 / q) * _trace(total) * by_stratum[h]
+        spread += total_factor[h] * (_product(total, total) + with_others)
+        for side in (left, right):
+            side[members] -= centring[h] * np.tensordot(copies[members], side[members], 1)
+            side[members] /= np.sqrt(1 - centring[h])
+    from_fit = left @ right.swapaxes(-1, -2)
+    mean += copies @ _trace(own + from_fit)
+    spread += own_factor[chosen] @ _product(own, own)
+    spread += 2 * (copies / (1 - centring[stratum])) @ _product(own, from_fit)
+    for side in (left, right):
+        side *= np.sqrt(copies)[:, None, None, None]
+    for b in range(len(contrasts)):
+        for n_blocks in (len(chosen) * q, len(chosen)):  # for the norms, and then for the traces
+            sides = left[:, b].reshape(n_blocks, -1), right[:, b].reshape(n_blocks, -1)
+            spread[b] += _squared_norm_of_product(*sides)
+    return (1 + 1 / q) * mean**2 / spread
+
+
+def _blocks(leverages: Leverages, chosen: Array, contrasts: Array) -> tuple[Array, Array, Array]:
+    """Own variance, left and right. Each is by cluster, hypothesis, contrast and a last axis."""
+    n_hypotheses, n_coordinates, q = contrasts.shape
+    columns = np.hstack(list(contrasts))
+    own, left, right = [], [], []
+    for g in chosen:
+        leverage, variance = leverages.influential[g]
+        adjusted = leverages.pulled_back(g, columns)
+        fitted = leverage.times(adjusted)
+        if leverages.survey.sampled:
+            varied = variance.times(adjusted)
+            left.append(np.vstack([fitted, varied]).T)
+            right.append(np.vstack([leverages.total_variance @ fitted - varied, -fitted]).T)
+        else:
+            varied = fitted
+            left.append(fitted.T)
+            right.append(-fitted.T)
+        shape = n_hypotheses, q, n_coordinates
+        own.append(adjusted.T.reshape(shape) @ varied.T.reshape(shape).swapaxes(1, 2))
+    sides = len(chosen), n_hypotheses, q, -1
+    return np.array(own), np.reshape(left, sides), np.reshape(right, sides)
+
+
+def _trace(blocks: Array) -> Array:
+    return np.trace(blocks, axis1=-2, axis2=-1)
+
+
+def _product(first: Array, second: Array) -> Array:
+    """The inner product under which a block's square is ‖Ω‖² + trace² Ω."""
+    return (first * second).sum((-2, -1)) + _trace(first) * _trace(second)
+
+
+def _squared_norm_of_product(left: Array, right: Array) -> float:
+    """Of left rightᵀ, by way of the smaller matrices."""
+    if len(left) <= left.shape[1]:
+        return float(((left @ right.T) ** 2).sum())
+    return float(((left.T @ left) * (right.T @ right)).sum())

@@ -1,0 +1,149 @@
+"""Rao's score test that some columns have one coefficient for all cuts. It needs no larger fit."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ordlib._common import Array
+from ordlib.fitting import Block, Reference
+from ordlib.study.fitting.study import Study
+from ordlib.study.fitting.survey import Survey
+
+_SINGULAR = 1e-9  # of the information, against that of a standardised column
+
+
+class ScoreTest(NamedTuple):
+    statistic: float
+    df: int
+    p_value: float
+
+
+def score_test(study: Study, point: Array, columns: list[int], reference: Reference) -> ScoreTest:
+    """With the expected information. `reference` is that of the columns' shared coefficients."""
+    larger = _LargerModel(study, point, columns)
+    weight, survey = larger.data.weights(), study.survey
+    information = larger.information(weight)
+    contrasts = _efficient_contrasts(information, len(point))
+    df = contrasts.shape[1]
+    if not df:
+        return ScoreTest(np.nan, 0, np.nan)
+    score = larger.total_score() @ contrasts
+    if survey is None:
+        statistic = float(score @ score)
+        return ScoreTest(statistic, df, float(Reference().wald_p_value(statistic, df)))
+    # One step towards the larger fit takes any real effect out of the clusters' scores.
+    residuals = larger.row_scores(contrasts) - larger.row_changes(contrasts @ score, contrasts)
+    residuals = survey.sums @ residuals
+    if survey.sampled:
+        variance = contrasts.T @ larger.information(weight**2) @ contrasts
+        whitening = np.linalg.inv(np.linalg.cholesky(variance)).T
+        score, residuals = score @ whitening, residuals @ whitening
+    return _rao_scott(score, residuals, survey, float(reference.df))
+
+
+def _efficient_contrasts(information: Array, n_fitted: int) -> Array:
+    """Combinations of the scores that the fit leaves free, uncorrelated and of unit variance."""
+    size = np.sqrt(np.maximum(information.diagonal(), _SINGULAR * information.diagonal().max()))
+    information = information / size / size[:, None]
+    fitted, added = slice(n_fitted), slice(n_fitted, None)
+    inverse = np.linalg.pinv(information[fitted, fitted], _SINGULAR, hermitian=True)
+    regression = inverse @ information[fitted, added]
+    residual = information[added, added] - information[added, fitted] @ regression
+    values, vectors = np.linalg.eigh(residual)
+    whitening = vectors[:, values > _SINGULAR] / np.sqrt(values[values > _SINGULAR])
+    return np.vstack([-regression @ whitening, whitening]) / size[:, None]
+
+
+def _rao_scott(score: Array, residuals: Array, survey: Survey, cluster_df: float) -> ScoreTest:
+    """Rao and Scott's (1984) second-order correction, by the design effects of the scores."""
+    df = len(score)
+    # The step shrinks the residuals. This factor is exact for equal groups of clusters.
+    factor = np.full(len(residuals), 1 + 2 / cluster_df)
+    if survey.is_stratified:
+        factor = np.maximum(factor, survey.bessel)
+    design_effects = survey.scatter(residuals, residuals, factor)
+    total = np.trace(design_effects)
+    statistic = df * (score @ score) / total
+    effective_df = total**2 / (design_effects**2).sum()
+    reference = Reference(effective_df * cluster_df)
+    p_value = reference.wald_p_value(statistic * effective_df / df, effective_df)
+    return ScoreTest(float(statistic), df, float(p_value))
+
+
+class _LargerModel:
+    """The fit's own parameters, and then one for each of the columns at each cut."""
+
+    def __init__(self, study: Study, point: Array, columns: list[int]) -> None:
+        self.link, self.predictor, self.point = study.link, study.predictor, point
+        self.data = study.rows.block()
+        share = self.data.weights() / study.rows.total_weight
+        x, u, s = self.predictor.columns(self.data.X)
+        # Another basis for each role's columns gives the same test, and this one is well scaled.
+        self.X = np.hstack([_orthonormal(x, share), _orthonormal(u, share), s])
+        self.freed = _orthonormal(self.data.X[:, columns], share)
+        self.size = len(point) + len(columns) * self.predictor.n_thresholds
+
+    def information(self, weight: Array) -> Array:
+        """The weighted sum, over rows and all the levels that they might have, of P·ggᵀ."""
+        information, everyone = np.zeros((self.size, self.size)), slice(None)
+        for level in range(self.predictor.n_thresholds + 1):
+            places, gradients, probability = self._gradients(everyone, level)
+            gradients *= np.sqrt(weight * probability)[:, None]
+            information[np.ix_(places, places)] += gradients.T @ gradients
+        return information
+
+    def total_score(self) -> Array:
+        score, weight = np.zeros(self.size), self.data.weights()
+        for rows, places, gradients in self._observed():
+            score[places] += weight[rows] @ gradients
+        return score
+
+    def row_scores(self, contrasts: Array) -> Array:
+        scores = np.empty((len(self.X), contrasts.shape[1]))
+        for rows, places, gradients in self._observed():
+            scores[rows] = gradients @ contrasts[places]
+        return scores
+
+    def row_changes(self, step: Array, contrasts: Array) -> Array:
+        """How much each row's score is expected to fall by a step."""
+        changes = np.zeros((len(self.X), contrasts.shape[1]))
+        for level in range(self.predictor.n_thresholds + 1):
+            places, gradients, probability = self._gradients(slice(None), level)
+            along = probability * (gradients @ step[places])
+            changes += along[:, None] * (gradients @ contrasts[places])
+        return changes
+
+    def _observed(self) -> Iterator[tuple[Array, Array, Array]]:
+        for level in range(self.predictor.n_thresholds + 1):
+            rows = np.flatnonzero(self.data.level == level)
+            yield rows, *self._gradients(rows, level)[:2]
+
+    def _gradients(self, rows: Array | slice, level: int) -> tuple[Array, Array, Array]:
+        """If the rows had this level: the places of their gradients, those, and its probability."""
+        X, offset, k = self.data.X[rows], self.data.offset, self.predictor.n_thresholds
+        block = Block(X, np.full(len(X), level), None, None if offset is None else offset[rows])
+        edges, terms = self.predictor.terms(self.link, self.point, block)
+        probability = np.exp(-terms.value)
+        dz, lower, upper = np.where(probability > 0, [terms.dz, terms.d_lower, terms.d_upper], 0)
+        slopes = [dz, lower, upper, -(edges.a * lower + edges.b * upper)]
+        inputs = self.predictor.inputs(self.X[rows], level)
+        for cut, slope in ((level - 1, lower), (level, upper)):
+            if 0 <= cut < k:
+                inputs.append((np.arange(len(self.point) + cut, self.size, k), self.freed[rows]))
+                slopes.append(slope)
+        places = np.concatenate([places for places, _ in inputs])
+        parts = [slope[:, None] * columns for slope, (_, columns) in zip(slopes, inputs)]
+        return places, np.hstack(parts), probability
+
+
+def _orthonormal(X: Array, share: Array) -> Array:
+    """Centred columns with the same span, of unit variance. A redundant one becomes 0."""
+    X = X - share @ X
+    sd = np.sqrt(share @ X**2)
+    X /= np.where(sd > 0, sd, 1)
+    _, values, vectors = np.linalg.svd(np.linalg.qr(X * np.sqrt(share)[:, None], mode="r"))
+    is_firm = values > _SINGULAR
+    basis = np.zeros((X.shape[1],) * 2)
+    basis[:, : is_firm.sum()] = vectors[: is_firm.sum()].T / values[is_firm]
+    return X @ basis
