@@ -214,3 +214,11 @@ def test_the_calibration_notices_a_test_that_rejects_too_often_or_seldom_answers
 
     assert verdicts(90, 1000) == [True, False] and verdicts(80, 1000) == [False, False]
     assert verdicts(0, 940) == [False, True]
+
+
+def test_a_difference_of_end_levels_excludes_zero_just_when_its_coefficient_does():
+    rows = study(40, 4, decay=0.6)
+    model = fit_formula("y ~ t", rows)
+    p_value = model.summary().coefficients.loc["t", "p_value"]
+    limits = inference.marginal_effects(model, rows, level=1 - p_value)[["lower", "upper"]]
+    assert_allclose(limits.abs().min(axis=1).iloc[[0, -1]], 0, atol=1e-5)

@@ -230,7 +230,8 @@ def test_a_sigma_that_runs_off_in_a_small_group_is_named(link, answers, robust):
     few = WVS[: len(answers)].assign(y=answers, rare=1)
     rows = pd.concat([WVS[:100].assign(rare=0), few])
     with pytest.warns(ordlib.SeparationWarning, match="identify 'log_scale:rare':"):
-        fit_formula("y ~ age", rows, scale="gender + rare", link=link, robust=robust)
+        model = fit_formula("y ~ age", rows, scale="gender + rare", link=link, robust=robust)
+    assert model.summary().coefficients["p_value"].isna().tolist() == [False, False, True]
 
 
 def test_scale_columns_whose_errors_cancel_are_not_doubted():

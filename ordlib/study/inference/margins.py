@@ -9,7 +9,7 @@ import pandas as pd
 from ordlib._common import Array, choose
 from ordlib.fitting import Rows
 from ordlib.models.estimates import two_values
-from ordlib.study.inference.changes import Change, changes_table
+from ordlib.study.inference.changes import Change, Derivative, Difference, changes_table
 from ordlib.study.inference.derivatives import design_slope, design_with
 from ordlib.study.inference.effects import variable
 from ordlib.study.inference.guards import maximum
@@ -83,7 +83,7 @@ def adjusted_predictions(
         means = [_tails(mean) for mean in means] if what == "exceedance" else means
         index = by_level(values, name, fit)
         if difference:
-            changes = [Change.between(means[0], mean) for mean in means]
+            changes = [Difference(means[0], mean) for mean in means]
             table = changes_table(fit, changes, places, index, level)
         else:
             table = _probability_table(fit, means, places, index, level)
@@ -219,7 +219,7 @@ def _effects(
             reference = _averages_at(fit, design, frame, name, first, weight)
             for value in rest:
                 changed = _averages_at(fit, design, frame, name, value, weight)
-                yield f"{name}: {value} vs {first}", Change.between(reference, changed)
+                yield f"{name}: {value} vs {first}", Difference(reference, changed)
         elif name in two_valued:
             low, high = two_valued[name]
             before = _averages_at(fit, design, frame, name, low, weight)
@@ -227,7 +227,7 @@ def _effects(
             is_indicator = (low, high) == (0, 1)
             yield (
                 name if is_indicator else f"{name}: {high:g} vs {low:g}",
-                Change.between(before, after),
+                Difference(before, after),
             )
         elif not others and term.factors == {name} and term.role == "shared":
             # All plain columns act through the score alone, so they share one derivative.
@@ -235,16 +235,16 @@ def _effects(
                 X = fit.layout.rows(design).X
                 step = _STEP * fit.predictor.parts(fit.estimates.point, X, None).sigma.min()
                 up, down = (averages(fit, design, weight, shift) for shift in (step, -step))
-                by_score = Change.between(down, up, 2 * step)
+                by_score = Derivative.between(down, up, 2 * step)
             (j,) = term.columns
             effect = Slopes(*(fit.coefficients[j] * part for part in by_score.size))
             effect.coefficients[:, j] += by_score.size.value
-            yield name, Change(effect, by_score.probability)
+            yield name, Derivative(effect, by_score.probability)
         else:
             direction = design_slope(fit, design, frame, name)
             step = _STEP / _speed(fit, direction, frame[name].to_numpy(dtype=float))
             up, down = (averages(fit, design + h * direction, weight) for h in (step, -step))
-            yield name, Change.between(down, up, 2 * step)
+            yield name, Derivative.between(down, up, 2 * step)
 
 
 def _speed(fit: Result, direction: Array, x: Array) -> float:
