@@ -30,14 +30,47 @@ _TRAINING_COUNTS = {
 
 
 def path(name: str) -> Path:
-    """Where a bundled file is, such as "anes96.csv"."""
+    """Where a bundled file is.
+
+    Parameters
+    ----------
+    name : str
+        The file's name. "README.md" lists them all, with their sources and licences.
+
+    Returns
+    -------
+    Path
+        The file's place on this computer.
+
+    Examples
+    --------
+    >>> from ordlib import datasets
+    >>> datasets.path("anes96.csv").exists()
+    True
+    """
     package = Path(__file__).parent
     folder = package / "data" if (package / "data").is_dir() else package.parent / "data"
     return choose("file", name, {file.name: file for file in sorted(folder.iterdir())})
 
 
 def load_tonsil() -> pd.DataFrame:
-    """McCullagh's table: the ``count`` of children by tonsil ``size`` and ``carrier`` (0 or 1)."""
+    """McCullagh's table of 1,398 children's tonsils.
+
+    Returns
+    -------
+    DataFrame
+        The ``count`` of children by tonsil ``size``, and by whether they are a ``carrier`` of a
+        streptococcus (0 or 1).
+
+    Examples
+    --------
+    >>> from ordlib import datasets
+    >>> datasets.load_tonsil().head(3)
+       carrier              size  count
+    0        1      not enlarged     19
+    1        1          enlarged     29
+    2        1  greatly enlarged     24
+    """
     sizes = pd.CategoricalDtype(_TONSIL_SIZES, ordered=True)
     return pd.read_csv(path("tonsil.csv"), dtype={"size": sizes})
 
@@ -45,7 +78,18 @@ def load_tonsil() -> pd.DataFrame:
 def load_anes96() -> pd.DataFrame:
     """944 respondents to the 1996 American National Election Study.
 
-    ``PID`` is party identification, in seven ordered levels. ``logpopul`` is log(popul + 0.1).
+    Returns
+    -------
+    DataFrame
+        ``PID`` is party identification, in seven ordered levels. ``logpopul`` is log(popul + 0.1).
+
+    Examples
+    --------
+    >>> from ordlib import datasets
+    >>> datasets.load_anes96()[["PID", "selfLR", "age"]].head(2)
+                     PID  selfLR  age
+    0  Strong Republican       7   36
+    1      Weak Democrat       3   20
     """
     parties = pd.CategoricalDtype(_PARTIES, ordered=True)
     table = pd.read_csv(path("anes96.csv"), dtype={"PID": parties})
@@ -53,11 +97,32 @@ def load_anes96() -> pd.DataFrame:
 
 
 def load_benchmark(name: str, bins: int = 5) -> tuple[pd.DataFrame, pd.Series]:
-    """The inputs of "machine", "auto_mpg", "boston" or "abalone", and labels from 1 to `bins`.
+    """A regression data set whose target is cut into levels.
 
-    As in Chu and Ghahramani (2005), the target is cut into bins of equal length, closed on the
-    right, and the machine target is first capped at 500. Boston's column ``B`` is derived from
-    race: it is here only to reproduce their figures.
+    As in Chu and Ghahramani (2005), the bins are of equal length and closed on the right, and the
+    machine target is first capped at 500. Boston's column ``B`` is derived from race. It is here
+    only to reproduce their figures.
+
+    Parameters
+    ----------
+    name : {"machine", "auto_mpg", "boston", "abalone"}
+        The data set.
+    bins : int, default=5
+        The number of levels.
+
+    Returns
+    -------
+    X : DataFrame
+        The inputs.
+    y : Series
+        The labels, from 1 to ``bins``.
+
+    Examples
+    --------
+    >>> from ordlib import datasets
+    >>> X, y = datasets.load_benchmark("auto_mpg")
+    >>> y.value_counts().sort_index().tolist()
+    [91, 131, 101, 59, 10]
     """
     choose("data set", name, _TRAINING_COUNTS)
     if not isinstance(bins, int | np.integer) or bins < 2:
@@ -69,9 +134,30 @@ def load_benchmark(name: str, bins: int = 5) -> tuple[pd.DataFrame, pd.Series]:
 
 
 def benchmark_split(name: str, bins: int, seed: int) -> tuple[Array, Array, Array, Array]:
-    """``X_train, X_test, y_train, y_test``, stratified as in Chu and Ghahramani, for 5 or 10 bins.
+    """A random split of `load_benchmark`, stratified as in Chu and Ghahramani (2005).
 
-    Inputs are standardised on the training rows, and indicators are left as 0 and 1.
+    Parameters
+    ----------
+    name : {"machine", "auto_mpg", "boston", "abalone"}
+        The data set.
+    bins : {5, 10}
+        The number of levels.
+    seed : int
+        Chooses the split.
+
+    Returns
+    -------
+    X_train, X_test : ndarray
+        The inputs, standardised on the training rows. Indicators are left as 0 and 1.
+    y_train, y_test : ndarray
+        The labels, from 1 to ``bins``.
+
+    Examples
+    --------
+    >>> from ordlib import datasets
+    >>> X_train, X_test, y_train, y_test = datasets.benchmark_split("auto_mpg", 5, seed=0)
+    >>> len(y_train), len(y_test)
+    (200, 192)
     """
     if bins not in (5, 10):
         raise ValueError(f"The published protocol has 5 or 10 bins, not {bins!r}.")

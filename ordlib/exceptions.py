@@ -4,7 +4,15 @@ from sklearn import exceptions
 
 
 class OrdlibWarning(UserWarning):
-    """The base of all of ordlib's warnings."""
+    """The base of all of ordlib's warnings.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import ordlib
+    >>> with warnings.catch_warnings(action="error", category=ordlib.OrdlibWarning):
+    ...     model = ordlib.ProportionalOdds().fit([[0], [1], [2], [3]], [1, 2, 1, 2])
+    """
 
 
 class ConvergenceWarning(OrdlibWarning, exceptions.ConvergenceWarning):

@@ -29,9 +29,25 @@ class CheckFailed(AssertionError):
 
 
 def holds(claim: str, condition: Any, detail: str = _FALSE) -> None:
-    """`condition` is true, or is a non-empty array of true values.
+    """Check that a condition is true.
 
     In a notebook, a claim that begins with ``answer-`` is shown folded, and gives nothing away.
+
+    Parameters
+    ----------
+    claim : str
+        A name, a colon and what is claimed, as in "square-slope: the slope of x² is 2x". It is
+        printed with a tick, or raised with a cross.
+    condition : bool or array-like of bool
+        An array must not be empty, and must be true throughout.
+    detail : str, default=_FALSE
+        What to say if the check fails.
+
+    Examples
+    --------
+    >>> from ordlib import checks
+    >>> checks.holds("order: the thresholds rise", [-1 < 0, 0 < 2])
+    ✓ order: the thresholds rise
     """
     truth = np.asarray(condition)
     if truth.dtype != bool or not truth.size or np.ma.is_masked(condition):
@@ -54,9 +70,29 @@ def holds(claim: str, condition: Any, detail: str = _FALSE) -> None:
 
 
 def agree(claim: str, a: ArrayLike, b: ArrayLike, *, rtol: float = 1e-9, atol: float = 0) -> None:
-    """Each entry of `a` is within ``atol + rtol * abs(b)`` of `b`, which may be one number.
+    """Check that each entry of `a` is within ``atol + rtol * abs(b)`` of `b`.
 
     Two pandas objects are matched by their labels. To match them by position, pass arrays.
+
+    Parameters
+    ----------
+    claim : str
+        A name, a colon and what is claimed, as in "square-slope: the slope of x² is 2x". It is
+        printed with a tick, or raised with a cross.
+    a : array-like
+        The values to check.
+    b : array-like
+        What they should be. One number stands for all.
+    rtol : float, default=1e-9
+        The allowed difference, as a share of each entry's size.
+    atol : float, default=0
+        A further allowed difference.
+
+    Examples
+    --------
+    >>> from ordlib import checks
+    >>> checks.agree("tenths: three tenths add up", 0.1 + 0.2, 0.3)
+    ✓ tenths: three tenths add up
     """
     _require_finite(rtol, atol)
     a = matched_by_label(a, b)
@@ -121,10 +157,31 @@ def _as_written() -> list[str]:
 def gradient(
     claim: str, function: Callable, derivative: Callable, *, at: ArrayLike, rtol: float = 1e-6
 ) -> None:
-    """Each entry of `derivative` matches central differences of `function`, to `rtol` of its size.
+    """Check a gradient against central differences of its function.
 
-    Rounding may keep the differences from being so exact, as it does for a slope of 0. Their own
-    error is then allowed, if it is below `rtol` or below 0.1% of the entry. Else the check fails.
+    Rounding may keep the differences from being as exact as `rtol`, as it does for a slope of 0.
+    Their own error is then allowed, if it is below `rtol` or below 0.1% of the entry. Otherwise the
+    check fails.
+
+    Parameters
+    ----------
+    claim : str
+        A name, a colon and what is claimed, as in "square-slope: the slope of x² is 2x". It is
+        printed with a tick, or raised with a cross.
+    function : callable
+        Takes the point, and returns a number.
+    derivative : callable
+        Takes the point, and returns the gradient.
+    at : array-like
+        The point at which to compare.
+    rtol : float, default=1e-6
+        The allowed difference, as a share of each entry's size.
+
+    Examples
+    --------
+    >>> from ordlib import checks
+    >>> checks.gradient("norm: x·x has the slope 2x", lambda x: x @ x, lambda x: 2 * x, at=[2, 3])
+    ✓ norm: x·x has the slope 2x
     """
     _require_finite(rtol)
     point = as_numbers(at)
@@ -147,14 +204,53 @@ def gradient(
 def hessian(
     claim: str, derivative: Callable, second: Callable, *, at: ArrayLike, rtol: float = 1e-6
 ) -> None:
-    """The matrix `second` matches central differences of the gradient `derivative`."""
+    """Check a matrix of second derivatives against central differences of the gradient.
+
+    Parameters
+    ----------
+    claim : str
+        A name, a colon and what is claimed, as in "square-slope: the slope of x² is 2x". It is
+        printed with a tick, or raised with a cross.
+    derivative : callable
+        Takes the point, and returns the gradient.
+    second : callable
+        Takes the point, and returns the matrix.
+    at : array-like
+        The point at which to compare.
+    rtol : float, default=1e-6
+        The allowed difference, as a share of each entry's size.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from ordlib import checks
+    >>> claim = "cubes: the slope of x³ is 3x²"
+    >>> checks.hessian(claim, lambda x: x**3, lambda x: np.diag(3 * x**2), at=[2, 3])
+    ✓ cubes: the slope of x³ is 3x²
+    """
     gradient(claim, derivative, second, at=at, rtol=rtol)
 
 
 def identity(claim: str, left: Any, right: Any) -> None:
-    """SymPy proves the sides equal, for all values that their symbols' assumptions allow.
+    """Have SymPy prove two sides equal, for all values that their symbols' assumptions allow.
 
-    Lists and matrices are compared entry by entry.
+    Parameters
+    ----------
+    claim : str
+        A name, a colon and what is claimed, as in "square-slope: the slope of x² is 2x". It is
+        printed with a tick, or raised with a cross.
+    left : expression, list or matrix
+        One side. Lists and matrices are compared entry by entry.
+    right : expression, list or matrix
+        The other side.
+
+    Examples
+    --------
+    >>> import sympy
+    >>> from ordlib import checks
+    >>> x = sympy.Symbol("x", real=True)
+    >>> checks.identity("square: it expands", (x + 1) ** 2, x**2 + 2 * x + 1)
+    ✓ square: it expands
     """
     from ordlib.checks import algebra  # Only this check needs SymPy.
 

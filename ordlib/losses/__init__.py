@@ -30,7 +30,25 @@ __all__ = [
 
 
 class ExampleLoss(NamedTuple):
-    """``value``, its derivatives ``dz`` and ``dzz`` in the score, and ``d_thresholds``."""
+    """The losses of some examples, with their derivatives.
+
+    Attributes
+    ----------
+    value : ndarray
+        The loss.
+    dz : ndarray
+        Its slope in the score.
+    dzz : ndarray
+        Its second derivative in the score.
+    d_thresholds : ndarray
+        Its slope in each threshold, along one last axis.
+
+    Examples
+    --------
+    >>> from ordlib import losses
+    >>> losses.cumulative(0.0, 2, thresholds=[-1, 1]).d_thresholds.round(2)
+    array([ 0.43, -0.43])
+    """
 
     value: Array
     dz: Array
@@ -41,23 +59,92 @@ class ExampleLoss(NamedTuple):
 def all_threshold(
     z: ArrayLike, y: ArrayLike, thresholds: ArrayLike, *, loss: Any = "smooth_hinge"
 ) -> ExampleLoss:
-    """The all-threshold loss (2005 eq. 4): "smooth_hinge", "logistic", "hinge" or a function."""
+    """The all-threshold loss of each example (2005 eq. 4).
+
+    Parameters
+    ----------
+    z : array-like
+        The scores.
+    y : array-like
+        The labels, as whole numbers from 1 to l.
+    thresholds : array-like
+        The l − 1 thresholds along the last axis. Any other axes broadcast against z.
+    loss : str or callable, default="smooth_hinge"
+        "smooth_hinge", "logistic", "hinge", or a function that is like those.
+
+    Returns
+    -------
+    ExampleLoss
+        Each example's loss, and its derivatives in the score and the thresholds.
+
+    Examples
+    --------
+    >>> from ordlib import losses
+    >>> losses.all_threshold([0.0, 3.0], [1, 1], thresholds=[-1, 1]).value
+    array([1.5, 7. ])
+    """
     return _Examples(z, y, thresholds).charge(AllThresholdLoss(as_margin(loss)))
 
 
 def immediate_threshold(
     z: ArrayLike, y: ArrayLike, thresholds: ArrayLike, *, loss: Any = "logistic"
 ) -> ExampleLoss:
-    """The immediate-threshold loss (2006 eq. 3), which is called as `all_threshold` is."""
+    """The immediate-threshold loss of each example (2006 eq. 3).
+
+    Parameters
+    ----------
+    z : array-like
+        The scores.
+    y : array-like
+        The labels, as whole numbers from 1 to l.
+    thresholds : array-like
+        The l − 1 thresholds along the last axis. Any other axes broadcast against z.
+    loss : str or callable, default="logistic"
+        "smooth_hinge", "logistic", "hinge", or a function that is like those.
+
+    Returns
+    -------
+    ExampleLoss
+        Each example's loss, and its derivatives in the score and the thresholds.
+
+    Examples
+    --------
+    >>> from ordlib import losses
+    >>> losses.immediate_threshold([0.0, 3.0], [2, 2], thresholds=[-1, 1]).value.round(2)
+    array([0.63, 2.15])
+    """
     return _Examples(z, y, thresholds).charge(ImmediateLoss(as_margin(loss)))
 
 
 def cumulative(
     z: ArrayLike, y: ArrayLike, thresholds: ArrayLike, *, link: Any = "logit", scale: float = 1.0
 ) -> ExampleLoss:
-    """Minus the log-likelihood (2006 eq. 2 and 10), where `scale` is σ.
+    """Minus the log-likelihood of each example (2006 eq. 2 and 10).
 
-    `link` is "logit", "probit", "cloglog", "loglog", "cauchit" or a SciPy distribution.
+    Parameters
+    ----------
+    z : array-like
+        The scores.
+    y : array-like
+        The labels, as whole numbers from 1 to l.
+    thresholds : array-like
+        The l − 1 thresholds along the last axis. Any other axes broadcast against z.
+    link : str or SciPy distribution, default="logit"
+        "logit", "probit", "cloglog", "loglog" or "cauchit", or a continuous distribution on the
+        whole line.
+    scale : float, default=1.0
+        The scale σ of the noise.
+
+    Returns
+    -------
+    ExampleLoss
+        Each example's loss, and its derivatives in the score and the thresholds.
+
+    Examples
+    --------
+    >>> from ordlib import losses
+    >>> losses.cumulative([0.0, 3.0], [2, 2], thresholds=[-1, 1]).value.round(2)
+    array([0.77, 2.29])
     """
     examples = _Examples(z, y, thresholds)
     if not 0 < scale < np.inf:

@@ -11,7 +11,24 @@ from ordlib._common import Array
 
 
 class Curve(NamedTuple):
-    """A function's ``value``, ``slope`` and ``curvature``."""
+    """A function of the margin, with its derivatives.
+
+    Attributes
+    ----------
+    value : ndarray
+        The function.
+    slope : ndarray
+        Its first derivative.
+    curvature : ndarray
+        Its second derivative.
+
+    Examples
+    --------
+    >>> from ordlib import losses
+    >>> value, slope, curvature = losses.smooth_hinge([0.25])
+    >>> slope
+    array([-0.75])
+    """
 
     value: Array
     slope: Array
@@ -36,6 +53,22 @@ def smooth_hinge(margin: ArrayLike) -> Curve:
     """The smooth hinge h and its derivatives (2005 eq. 2 and 3).
 
     The second derivative jumps at 0 and at 1, where it takes its value from the right.
+
+    Parameters
+    ----------
+    margin : array-like
+        Positive on the correct side of a threshold.
+
+    Returns
+    -------
+    Curve
+        The value, slope and curvature at each margin.
+
+    Examples
+    --------
+    >>> from ordlib import losses
+    >>> losses.smooth_hinge([-1, 0.5, 2]).value
+    array([1.5  , 0.125, 0.   ])
     """
     shortfall = np.maximum(1.0 - np.asarray(margin), 0.0)
     pull = np.minimum(shortfall, 1.0)
@@ -44,7 +77,24 @@ def smooth_hinge(margin: ArrayLike) -> Curve:
 
 
 def logistic(margin: ArrayLike) -> Curve:
-    """The logistic loss log(1 + exp(−margin)), either term of 2006 eq. 3."""
+    """The logistic loss log(1 + exp(−margin)), which is either term of 2006 eq. 3.
+
+    Parameters
+    ----------
+    margin : array-like
+        Positive on the correct side of a threshold.
+
+    Returns
+    -------
+    Curve
+        The value, slope and curvature at each margin.
+
+    Examples
+    --------
+    >>> from ordlib import losses
+    >>> losses.logistic([-1, 0.5, 2]).value.round(2)
+    array([1.31, 0.47, 0.13])
+    """
     margin = np.asarray(margin)
     odds = np.exp(-1.0 * np.abs(margin))  # of the less likely side, so it cannot overflow
     total = 1.0 + odds
@@ -55,7 +105,26 @@ def logistic(margin: ArrayLike) -> Curve:
 
 
 def hinge(margin: ArrayLike) -> Curve:
-    """The hinge max(0, 1 − margin) of 2006 footnote 1. At its corner the slope is given as 0."""
+    """The hinge max(0, 1 − margin) of 2006 footnote 1.
+
+    At its corner the slope is given as 0.
+
+    Parameters
+    ----------
+    margin : array-like
+        Positive on the correct side of a threshold.
+
+    Returns
+    -------
+    Curve
+        The value, slope and curvature at each margin.
+
+    Examples
+    --------
+    >>> from ordlib import losses
+    >>> losses.hinge([-1, 0.5, 2]).value
+    array([2. , 0.5, 0. ])
+    """
     shortfall = np.maximum(1.0 - np.asarray(margin), 0.0)
     return Curve(shortfall, -np.sign(shortfall), np.zeros_like(shortfall))
 

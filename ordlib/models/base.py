@@ -45,20 +45,107 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
     _as_fitted_: Self | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the model. Weights are frequencies: a weight of 3 equals three copies of the row."""
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+            The features, in any units. They may be sparse.
+        y : array-like of shape (n_rows,)
+            The labels. Words need an order, from ``classes`` or an ordered Categorical.
+        sample_weight : array-like of shape (n_rows,), optional
+            Frequencies: a weight of 3 equals three copies of the row.
+
+        Returns
+        -------
+        self
+            The fitted model.
+
+        Examples
+        --------
+        >>> from ordlib import KernelOrdinal, ProportionalOdds, datasets
+        >>> election = datasets.load_anes96()
+        >>> X, y = election[["selfLR", "educ"]], election["PID"]
+        >>> model = KernelOrdinal(ProportionalOdds(alpha=1), n_landmarks=20).fit(X, y)
+        >>> model.converged_
+        True
+        """
         return self._fit_safely(lambda: self._fit(X, y, sample_weight))
 
     def predict_latent(self, X: Any) -> Array:
-        """The score z of each row."""
+        """The score z of each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+            The rows to predict for.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            A higher score means a higher level.
+
+        Examples
+        --------
+        >>> from ordlib import KernelOrdinal, ProportionalOdds, datasets
+        >>> election = datasets.load_anes96()
+        >>> X, y = election[["selfLR", "educ"]], election["PID"]
+        >>> model = KernelOrdinal(ProportionalOdds(alpha=1), n_landmarks=20).fit(X, y)
+        >>> model.predict_latent(X[:2]).shape
+        (2,)
+        """
         return self._scores(self._features(X))
 
     def predict(self, X: Any) -> Array:
-        """The label whose segment holds the score, or with ``rule="mode"`` the likeliest one."""
+        """Predict a label for each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+            The rows to predict for.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The level whose segment holds the score, or with ``rule="mode"`` the likeliest level.
+
+        Examples
+        --------
+        >>> from ordlib import KernelOrdinal, ProportionalOdds, datasets
+        >>> election = datasets.load_anes96()
+        >>> X, y = election[["selfLR", "educ"]], election["PID"]
+        >>> model = KernelOrdinal(ProportionalOdds(alpha=1), n_landmarks=20).fit(X, y)
+        >>> model.predict(X[:1]).tolist()
+        ['Weak Republican']
+        """
         return self._labels(self._edges(X))
 
     @available_if(lambda self: self._has_probabilities())
     def predict_proba(self, X: Any) -> Array:
-        """The probability of each of the sorted ``classes_``, as scikit-learn expects them."""
+        """The probability of each class, in the sorted order that scikit-learn expects.
+
+        Words seldom sort in the order of their levels. For that order, use `level_probabilities`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+            The rows to predict for.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_levels)
+            A column for each of ``classes_``.
+
+        Examples
+        --------
+        >>> from ordlib import KernelOrdinal, ProportionalOdds, datasets
+        >>> election = datasets.load_anes96()
+        >>> X, y = election[["selfLR", "educ"]], election["PID"]
+        >>> model = KernelOrdinal(ProportionalOdds(alpha=1), n_landmarks=20)
+        >>> model = model.fit(X, y.cat.codes)
+        >>> model.predict_proba(X[:2]).shape
+        (2, 7)
+        """
         return self._by_class(self._edges(X))
 
     @available_if(lambda self: self._has_probabilities())
@@ -87,7 +174,31 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
         return self._by_level(self._edges(X), X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Minus the mean absolute error in ranks."""
+        """Minus the mean absolute error in ranks.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+            The rows to predict for.
+        y : array-like of shape (n_rows,)
+            The true labels.
+        sample_weight : array-like of shape (n_rows,), optional
+            How much each row counts.
+
+        Returns
+        -------
+        float
+            Minus the mean number of levels between prediction and truth, so 0 is best.
+
+        Examples
+        --------
+        >>> from ordlib import KernelOrdinal, ProportionalOdds, datasets
+        >>> election = datasets.load_anes96()
+        >>> X, y = election[["selfLR", "educ"]], election["PID"]
+        >>> model = KernelOrdinal(ProportionalOdds(alpha=1), n_landmarks=20).fit(X, y)
+        >>> round(float(model.score(X, y)), 1)
+        -1.2
+        """
         return -self._absolute_error(self.predict(X), y, sample_weight)
 
     def __sklearn_tags__(self) -> Tags:

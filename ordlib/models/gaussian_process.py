@@ -43,29 +43,63 @@ class GaussianProcessOrdinal(OrdinalModel):
     """A Gaussian-process score, the likelihood of 2006 eq. 10, and a normal posterior.
 
     The thresholds, σ and the kernel's parameters are chosen to maximise the evidence. The limit is
-    5,000 rows. ``classes``, ``thresholds`` and ``rule`` are as in `CumulativeLink`.
+    5,000 rows.
 
-    Args:
-        kernel: A scikit-learn kernel object, whose parameters are where the search starts. The
-            default is a Gaussian kernel that measures each column against its own spread, so no
-            column's unit or origin matters. Its search tries several length scales. It has no
-            amplitude, since an amplitude and σ cannot both be identified. Only the default takes
-            sparse X.
-        link: "probit", or "logit" for the proportional-odds counterpart.
-        approximation: "laplace", or "ep" for expectation propagation, which is slower and usually
-            closer. It needs the probit link, and weights that are 0 or at least 1.
-        scale: σ, or where the search for it starts.
-        optimize: Whether to learn the kernel and σ. Free thresholds are learnt in either case.
-        tol: The gradient of the log evidence, per row, to aim for.
-        max_iter: The most L-BFGS-B steps to take.
-        verbose: Whether to print each trial of the search, and each step within it.
+    Parameters
+    ----------
+    kernel : scikit-learn kernel, optional
+        Its parameters are where the search starts. The default is a Gaussian kernel that measures
+        each column against its own spread, so no column's unit or origin matters. Its search tries
+        several length scales. It has no amplitude, since an amplitude and σ cannot both be
+        identified. Only the default takes sparse X.
+    link : {"probit", "logit"}, default="probit"
+        The noise. The logit gives the counterpart of proportional odds.
+    approximation : {"laplace", "ep"}, default="laplace"
+        Expectation propagation is slower and usually closer. It needs the probit link, and weights
+        that are 0 or at least 1.
+    scale : float, default=1.0
+        σ, or where the search for it starts.
+    optimize : bool, default=True
+        Whether to learn the kernel and σ. Free thresholds are learnt in either case.
+    classes : list, optional
+        The levels, lowest first. Numbers and an ordered Categorical do not need it.
+    thresholds : array-like of shape (n_levels - 1,), optional
+        Values at which to hold θ. By default θ is fitted.
+    rule : {"median", "mode"}, default="median"
+        Whether `predict` returns the median level or the likeliest one.
+    tol : float, default=1e-6
+        The gradient of the log evidence, per row, to aim for.
+    max_iter : int, default=500
+        The most L-BFGS-B steps to take.
+    verbose : bool, default=False
+        Whether to print each trial of the search, and each step within it.
 
-    Attributes:
-        kernel_: The fitted kernel. The default has a length scale for each column, in its unit.
-        scale_: The fitted σ.
-        thresholds_: The cut points.
-        log_evidence_: The approximate log evidence. ``objective_`` is minus this.
-        loglik_: The log-likelihood at the mean of the approximate posterior.
+    Attributes
+    ----------
+    kernel_ : scikit-learn kernel
+        The fitted kernel. The default has a length scale for each column, in its unit.
+    scale_ : float
+        The fitted σ.
+    log_evidence_ : float
+        The approximate log evidence. ``objective_`` is minus this.
+    loglik_ : float
+        The log-likelihood at the mean of the approximate posterior.
+    thresholds_ : ndarray of shape (n_levels - 1,)
+        The cut points θ.
+    levels_ : ndarray of shape (n_levels,)
+        The levels, lowest first. The thresholds lie between these.
+    classes_ : ndarray of shape (n_levels,)
+        The same labels sorted, as in every scikit-learn classifier.
+    converged_ : bool
+        Whether the fit is at an optimum.
+
+    Examples
+    --------
+    >>> from ordlib import GaussianProcessOrdinal
+    >>> X, y = [[0], [1], [2], [3], [4], [5]], [1, 1, 2, 2, 3, 3]
+    >>> model = GaussianProcessOrdinal(optimize=False, scale=0.3).fit(X, y)
+    >>> model.predict([[0], [2.5], [5]])
+    array([1, 2, 3])
     """
 
     def __init__(
@@ -89,7 +123,31 @@ class GaussianProcessOrdinal(OrdinalModel):
         self.tol, self.max_iter, self.verbose = tol, max_iter, verbose
 
     def predict_latent(self, X: Any, return_std: bool = False) -> Any:
-        """The posterior mean of the score, and with `return_std` its standard deviation too."""
+        """The posterior mean of each row's score.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+            The rows to predict for.
+        return_std : bool, default=False
+            Whether to return its standard deviation too.
+
+        Returns
+        -------
+        mean : ndarray of shape (n_rows,)
+            A higher score means a higher level.
+        std : ndarray of shape (n_rows,)
+            Only with ``return_std``.
+
+        Examples
+        --------
+        >>> from ordlib import GaussianProcessOrdinal
+        >>> X, y = [[0], [1], [2], [3], [4], [5]], [1, 1, 2, 2, 3, 3]
+        >>> model = GaussianProcessOrdinal(optimize=False, scale=0.3).fit(X, y)
+        >>> mean, std = model.predict_latent([[2.5], [50]], return_std=True)
+        >>> std.round(1)
+        array([0.3, 1. ])
+        """
         X = self._features(X)
         if not return_std:
             return self._scores(X)

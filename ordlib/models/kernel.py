@@ -25,28 +25,49 @@ _UNLIKE = 1e-6
 
 
 class KernelOrdinal(OrdinalModel):
-    """Give a linear model a kernel. Its levels, weights, rule and probabilities carry over.
+    """Give a linear model a kernel, so that its score can bend.
 
-    Args:
-        estimator: The model to wrap, with ``alpha > 0``.
-        kernel: The name of one of scikit-learn's pairwise kernels, or a positive semi-definite
-            function, either of two matrices or of two rows.
-        gamma: The named kernel's ``gamma``, in the columns' own units. Without it, "rbf" measures
-            each column against its own spread and takes 1 / (summed variance), so no column's
-            unit or origin matters. Other kernels take scikit-learn's default.
-        kernel_params: Further arguments for the kernel.
-        n_landmarks: Use Nyström's approximation on this many random rows. By default the fit is
-            exact, which is limited to 5,000 rows.
-        random_state: Seeds the choice of landmarks.
+    The wrapped model's levels, rule and probabilities carry over.
 
-    Attributes:
-        landmarks_: The training rows that the score needs.
-        length_scale_: For "rbf", the ℓ in exp(−‖(a − b) / ℓ‖² / 2). Without ``gamma`` there is one
-            for each column. For other kernels it is None.
-        dual_coef_: The score is ``kernel(X, landmarks_) @ dual_coef_``.
-        estimator_: The wrapped model, fitted to the kernel's features. Its ``levels_``,
-            ``classes_``, ``thresholds_``, ``objective_``, ``loglik_``, ``n_iter_`` and
-            ``converged_`` are repeated here.
+    Parameters
+    ----------
+    estimator : estimator
+        The linear model to wrap, with ``alpha > 0``.
+    kernel : str or callable, default="rbf"
+        The name of one of scikit-learn's pairwise kernels, or a positive semi-definite function,
+        either of two matrices or of two rows.
+    gamma : float, optional
+        The named kernel's ``gamma``, in the columns' own units. Without it, "rbf" measures each
+        column against its own spread, so that no column's unit or origin matters. Other kernels
+        take scikit-learn's default.
+    kernel_params : dict, optional
+        Further arguments for the kernel.
+    n_landmarks : int, optional
+        Use Nyström's approximation on this many random rows. By default the fit is exact, which is
+        limited to 5,000 rows.
+    random_state : int, RandomState or None, default=0
+        Seeds the choice of landmarks.
+
+    Attributes
+    ----------
+    landmarks_ : ndarray
+        The training rows that the score needs.
+    length_scale_ : float, ndarray or None
+        For "rbf", the ℓ in exp(−‖(a − b) / ℓ‖² / 2). Without ``gamma`` there is one for each
+        column. For other kernels it is None.
+    dual_coef_ : ndarray
+        The score is ``kernel(X, landmarks_) @ dual_coef_``.
+    estimator_ : estimator
+        The wrapped model, fitted to the kernel's features. Its ``levels_``, ``classes_``,
+        ``thresholds_``, ``objective_``, ``loglik_``, ``n_iter_`` and ``converged_`` are repeated
+        here.
+
+    Examples
+    --------
+    >>> from ordlib import AllThreshold, KernelOrdinal
+    >>> X, y = [[-3], [-2], [-1], [0], [1], [2], [3]], [1, 2, 3, 3, 3, 2, 1]
+    >>> KernelOrdinal(AllThreshold(alpha=0.01)).fit(X, y).predict(X)
+    array([1, 2, 3, 3, 3, 2, 1])
     """
 
     def __init__(

@@ -23,29 +23,57 @@ MAX_COVARIANCE_SIZE = 10_000
 class CumulativeLink(LinearModel):
     """The likelihood P(y ≤ j) = F((θ_j − w·x) / σ) (2006 eq. 10 to 12).
 
-    Args:
-        link: F, one of "logit", "probit", "cloglog", "loglog" and "cauchit", or a continuous SciPy
-            distribution on the whole line, such as ``stats.t(4)``. Unless its density is
-            log-concave, the optimum is the local one reached from the logit fit. The cauchit's
-            is not.
-        alpha: The notes' λ: the objective is the summed loss plus ``alpha / 2`` times ‖w‖².
-        scale: σ.
-        classes: The levels, lowest first. Not needed for numbers or an ordered Categorical.
-        thresholds: Values to hold θ at. By default θ is fitted.
-        rule: What `predict` returns: the "median" level or the "mode".
-        tol: Stop when the Newton decrement is below this share of the objective.
-        max_iter: The most Newton steps to take.
-        verbose: Whether to print each step.
+    Each row has a score w·x. Noise is added to it, and the thresholds cut the sum into levels.
 
-    Attributes:
-        coef_: The weights w.
-        thresholds_: The cut points θ, one fewer than the levels.
-        levels_: The levels, lowest first. The thresholds lie between these.
-        classes_: The same labels sorted, as in every scikit-learn classifier.
-        objective_: The minimised objective, with its penalty.
-        loglik_: The log-likelihood, without the penalty.
-        n_iter_: The number of Newton steps on all the rows.
-        converged_: Whether the fit is at an optimum.
+    Parameters
+    ----------
+    link : str or SciPy distribution, default="logit"
+        The distribution F of the noise: "logit", "probit", "cloglog", "loglog" or "cauchit", or a
+        continuous distribution on the whole line, such as ``stats.t(4)``. If its density is not
+        log-concave, as the cauchit's is not, the optimum may be a local one.
+    alpha : float, default=0.0
+        The notes' λ. The objective is the summed loss plus ``alpha / 2`` times ‖w‖².
+    scale : float, default=1.0
+        The scale σ of the noise.
+    classes : list, optional
+        The levels, lowest first. Numbers and an ordered Categorical do not need it.
+    thresholds : array-like of shape (n_levels - 1,), optional
+        Values at which to hold θ. By default θ is fitted.
+    rule : {"median", "mode"}, default="median"
+        Whether `predict` returns the median level or the likeliest one.
+    tol : float, default=1e-11
+        Stop when a Newton step would lower the objective by less than about this share of it.
+    max_iter : int, default=200
+        The most Newton steps to take.
+    verbose : bool, default=False
+        Whether to print each step.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_columns,)
+        The weights w. A positive weight favours the higher levels.
+    thresholds_ : ndarray of shape (n_levels - 1,)
+        The cut points θ.
+    levels_ : ndarray of shape (n_levels,)
+        The levels, lowest first. The thresholds lie between these.
+    classes_ : ndarray of shape (n_levels,)
+        The same labels sorted, as in every scikit-learn classifier.
+    objective_ : float
+        The minimised objective, with its penalty.
+    n_iter_ : int
+        The number of steps on all the rows.
+    converged_ : bool
+        Whether the fit is at an optimum.
+    loglik_ : float
+        The log-likelihood, without the penalty.
+
+    Examples
+    --------
+    >>> from ordlib import CumulativeLink, datasets
+    >>> election = datasets.load_anes96()
+    >>> X, y = election[["selfLR", "educ"]], election["PID"]
+    >>> CumulativeLink(link="probit").fit(X, y).coef_.round(2)
+    array([0.58, 0.15])
     """
 
     def __init__(
@@ -66,10 +94,25 @@ class CumulativeLink(LinearModel):
         self.tol, self.max_iter, self.verbose = tol, max_iter, verbose
 
     def standard_errors(self) -> Array:
-        """The coefficients' standard errors, then the thresholds', from the observed information.
+        """The standard errors of the estimates.
 
-        What is not identified gets NaN, and fixed thresholds get 0. A penalised, unconverged or
-        completely separated fit has no standard errors, and raises a ValueError that says why.
+        A penalised, unconverged or completely separated fit has none, and raises a ValueError that
+        says why.
+
+        Returns
+        -------
+        ndarray
+            Those of the coefficients, and then those of the thresholds. What the data do not
+            identify gets NaN, and a threshold that was held gets 0.
+
+        Examples
+        --------
+        >>> from ordlib import ProportionalOdds, datasets
+        >>> election = datasets.load_anes96()
+        >>> X, y = election[["selfLR", "educ"]], election["PID"]
+        >>> model = ProportionalOdds().fit(X, y)
+        >>> model.standard_errors()[:2].round(3)
+        array([0.053, 0.038])
         """
         fit, covariance = self._with_covariance()
         errors, d = covariance.standard_errors(), len(fit.coefficients)
@@ -79,9 +122,22 @@ class CumulativeLink(LinearModel):
     def covariance(self) -> pd.DataFrame:
         """The covariance of the estimates, for at most 10,000 of them.
 
-        Returns:
-            A square frame of the summary's coefficients and then the thresholds. Its diagonal holds
-            the squares of `standard_errors`.
+        Returns
+        -------
+        DataFrame
+            A row and a column for each of the summary's coefficients, and then for each threshold.
+            Its diagonal holds the squares of `standard_errors`.
+
+        Examples
+        --------
+        >>> from ordlib import ProportionalOdds, datasets
+        >>> election = datasets.load_anes96()
+        >>> X, y = election[["selfLR", "educ"]], election["PID"]
+        >>> model = ProportionalOdds().fit(X, y)
+        >>> model.covariance().iloc[:2, :2].round(4)
+                selfLR    educ
+        selfLR  0.0028  0.0004
+        educ    0.0004  0.0014
         """
         fit, covariance = self._with_covariance()
         names = fit.columns + cut_names(fit.levels.classes)
@@ -124,7 +180,55 @@ class CumulativeLink(LinearModel):
 class ProportionalOdds(CumulativeLink):
     """McCullagh's model, P(y ≤ j) = g(θ_j − w·x) with g the sigmoid (2006 eq. 1 and 2).
 
-    This is `CumulativeLink` with the logit link and σ = 1.
+    One unit of a column multiplies the odds of a higher level by exp(w), whichever cut between
+    levels is meant. This is `CumulativeLink` with the logit link and σ = 1.
+
+    Parameters
+    ----------
+    alpha : float, default=0.0
+        The notes' λ. The objective is the summed loss plus ``alpha / 2`` times ‖w‖².
+    classes : list, optional
+        The levels, lowest first. Numbers and an ordered Categorical do not need it.
+    thresholds : array-like of shape (n_levels - 1,), optional
+        Values at which to hold θ. By default θ is fitted.
+    rule : {"median", "mode"}, default="median"
+        Whether `predict` returns the median level or the likeliest one.
+    tol : float, default=1e-11
+        Stop when a Newton step would lower the objective by less than about this share of it.
+    max_iter : int, default=200
+        The most Newton steps to take.
+    verbose : bool, default=False
+        Whether to print each step.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_columns,)
+        The weights w. A positive weight favours the higher levels.
+    thresholds_ : ndarray of shape (n_levels - 1,)
+        The cut points θ.
+    levels_ : ndarray of shape (n_levels,)
+        The levels, lowest first. The thresholds lie between these.
+    classes_ : ndarray of shape (n_levels,)
+        The same labels sorted, as in every scikit-learn classifier.
+    objective_ : float
+        The minimised objective, with its penalty.
+    n_iter_ : int
+        The number of steps on all the rows.
+    converged_ : bool
+        Whether the fit is at an optimum.
+    loglik_ : float
+        The log-likelihood, without the penalty.
+
+    Examples
+    --------
+    >>> from ordlib import ProportionalOdds, datasets
+    >>> election = datasets.load_anes96()
+    >>> X, y = election[["selfLR", "educ"]], election["PID"]
+    >>> model = ProportionalOdds().fit(X, y)
+    >>> model.coef_.round(2)
+    array([1.03, 0.25])
+    >>> model.predict(X[:2]).tolist()
+    ['Strong Republican', 'Weak Democrat']
     """
 
     link, scale = "logit", 1.0

@@ -35,19 +35,84 @@ class LinearModel(OrdinalModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit the model.
 
-        Args:
-            sample_weight: Frequencies: a weight of 3 equals three copies of the row.
-            offset: A known part of each row's score. Predictions then need one too.
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+            The features, in any units. They may be sparse.
+        y : array-like of shape (n_rows,)
+            The labels. Words need an order, from ``classes`` or an ordered Categorical.
+        sample_weight : array-like of shape (n_rows,), optional
+            Frequencies: a weight of 3 equals three copies of the row.
+        offset : array-like of shape (n_rows,), optional
+            A known part of each row's score. Predictions then need one too.
+
+        Returns
+        -------
+        self
+            The fitted model.
+
+        Examples
+        --------
+        >>> from ordlib import ProportionalOdds, datasets
+        >>> election = datasets.load_anes96()
+        >>> X, y = election[["selfLR", "educ"]], election["PID"]
+        >>> model = ProportionalOdds().fit(X, y)
+        >>> model.converged_
+        True
         """
         return self._fit_safely(lambda: self._fit(X, y, sample_weight, offset))
 
     def predict_latent(self, X: Any, offset: Any = None) -> Array:
-        """The score z of each row."""
+        """The score z of each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+            The rows to predict for.
+        offset : array-like of shape (n_rows,), optional
+            A known part of each row's score. A model that was fitted with one needs it.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            A higher score means a higher level.
+
+        Examples
+        --------
+        >>> from ordlib import ProportionalOdds, datasets
+        >>> election = datasets.load_anes96()
+        >>> X, y = election[["selfLR", "educ"]], election["PID"]
+        >>> model = ProportionalOdds().fit(X, y)
+        >>> model.predict_latent(X[:2]).round(1)
+        array([7.9, 4.1])
+        """
         X = self._features(X)
         return self._scores(X) + self._offset(offset, X.shape[0])
 
     def predict(self, X: Any, offset: Any = None) -> Array:
-        """The label whose segment holds the score, or with ``rule="mode"`` the likeliest one."""
+        """Predict a label for each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+            The rows to predict for.
+        offset : array-like of shape (n_rows,), optional
+            A known part of each row's score. A model that was fitted with one needs it.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The level whose segment holds the score, or with ``rule="mode"`` the likeliest level.
+
+        Examples
+        --------
+        >>> from ordlib import ProportionalOdds, datasets
+        >>> election = datasets.load_anes96()
+        >>> X, y = election[["selfLR", "educ"]], election["PID"]
+        >>> model = ProportionalOdds().fit(X, y)
+        >>> model.predict(X[:1]).tolist()
+        ['Strong Republican']
+        """
         edges = self._edges(X, offset)
         unknown = np.flatnonzero(np.isnan(edges.z))
         if unknown.size:  # A label cannot be NaN.
@@ -60,7 +125,31 @@ class LinearModel(OrdinalModel):
 
     @available_if(lambda self: self._has_probabilities())
     def predict_proba(self, X: Any, offset: Any = None) -> Array:
-        """The probability of each of the sorted ``classes_``, as scikit-learn expects them."""
+        """The probability of each class, in the sorted order that scikit-learn expects.
+
+        Words seldom sort in the order of their levels. For that order, use `level_probabilities`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+            The rows to predict for.
+        offset : array-like of shape (n_rows,), optional
+            A known part of each row's score. A model that was fitted with one needs it.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_levels)
+            A column for each of ``classes_``.
+
+        Examples
+        --------
+        >>> from ordlib import ProportionalOdds, datasets
+        >>> election = datasets.load_anes96()
+        >>> X, y = election[["selfLR", "educ"]], election["PID"]
+        >>> model = ProportionalOdds().fit(X, y.cat.codes)
+        >>> model.predict_proba(X[:1]).round(2)
+        array([[0.01, 0.03, 0.04, 0.02, 0.08, 0.24, 0.57]])
+        """
         return self._by_class(self._edges(X, offset))
 
     @available_if(lambda self: self._has_probabilities())
@@ -92,14 +181,61 @@ class LinearModel(OrdinalModel):
         return self._by_level(self._edges(X, offset), X)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> float:
-        """Minus the mean absolute error in ranks."""
+        """Minus the mean absolute error in ranks.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+            The rows to predict for.
+        y : array-like of shape (n_rows,), optional
+            The true labels.
+        sample_weight : array-like of shape (n_rows,), optional
+            How much each row counts.
+        offset : array-like of shape (n_rows,), optional
+            A known part of each row's score. A model that was fitted with one needs it.
+
+        Returns
+        -------
+        float
+            Minus the mean number of levels between prediction and truth, so 0 is best.
+
+        Examples
+        --------
+        >>> from ordlib import ProportionalOdds, datasets
+        >>> election = datasets.load_anes96()
+        >>> X, y = election[["selfLR", "educ"]], election["PID"]
+        >>> model = ProportionalOdds().fit(X, y)
+        >>> round(float(model.score(X, y)), 1)
+        -1.3
+        """
         X, y, sample_weight, offset = self._to_score(Scored(X, y, sample_weight, offset))
         return -self._absolute_error(self.predict(X, offset), y, sample_weight)
 
     def summary(self, level: float = 0.95) -> Summary:
-        """The estimates with Wald intervals at this confidence level, and any trouble in the fit.
+        """The estimates with their intervals, and any trouble in the fit.
 
         Only an unpenalised likelihood has standard errors. Other fits show the estimates alone.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+            The confidence level of the intervals.
+
+        Returns
+        -------
+        Summary
+            It prints as a table, and holds the numbers as data frames.
+
+        Examples
+        --------
+        >>> from ordlib import ProportionalOdds, datasets
+        >>> election = datasets.load_anes96()
+        >>> X, y = election[["selfLR", "educ"]], election["PID"]
+        >>> model = ProportionalOdds().fit(X, y)
+        >>> model.summary().coefficients[["estimate", "lower", "upper"]].round(2)
+                estimate  lower  upper
+        selfLR      1.03   0.92   1.13
+        educ        0.25   0.18   0.33
         """
         return Summary(estimates_of(self), level)
 

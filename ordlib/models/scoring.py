@@ -31,7 +31,35 @@ def _routed(scorer: Scorer) -> Scorer:
 def neg_mean_absolute_error(
     model: Any, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None
 ) -> float:
-    """Minus the mean number of levels between the prediction and the truth."""
+    """Minus the mean number of levels between the prediction and the truth.
+
+    Parameters
+    ----------
+    model : classifier
+        A fitted model of ordlib or of another library.
+    X : array-like of shape (n_rows, n_columns)
+        The rows to predict for.
+    y : array-like of shape (n_rows,), optional
+        The true labels. A formula fit finds its own in X.
+    sample_weight : array-like of shape (n_rows,), optional
+        How much each row counts.
+    offset : array-like of shape (n_rows,), optional
+        A known part of each row's score. A model that was fitted with one needs it.
+
+    Returns
+    -------
+    float
+        0 is best.
+
+    Examples
+    --------
+    >>> from ordlib import ProportionalOdds, datasets, metrics
+    >>> election = datasets.load_anes96()
+    >>> X, y = election[["selfLR", "educ"]], election["PID"]
+    >>> model = ProportionalOdds().fit(X, y)
+    >>> round(float(metrics.neg_mean_absolute_error(model, X, y)), 2)
+    -1.26
+    """
     truth, predicted = _labels(model, X, y, sample_weight, offset)
     return -truth.absolute_error(predicted)
 
@@ -40,7 +68,35 @@ def neg_mean_absolute_error(
 def quadratic_kappa(
     model: Any, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None
 ) -> float:
-    """Cohen's kappa with squared rank distances: 1 is perfect, and 0 is no better than chance."""
+    """Cohen's kappa, with the squared distance between ranks as the cost of an error.
+
+    Parameters
+    ----------
+    model : classifier
+        A fitted model of ordlib or of another library.
+    X : array-like of shape (n_rows, n_columns)
+        The rows to predict for.
+    y : array-like of shape (n_rows,), optional
+        The true labels. A formula fit finds its own in X.
+    sample_weight : array-like of shape (n_rows,), optional
+        How much each row counts.
+    offset : array-like of shape (n_rows,), optional
+        A known part of each row's score. A model that was fitted with one needs it.
+
+    Returns
+    -------
+    float
+        1 is perfect, and 0 is no better than chance.
+
+    Examples
+    --------
+    >>> from ordlib import ProportionalOdds, datasets, metrics
+    >>> election = datasets.load_anes96()
+    >>> X, y = election[["selfLR", "educ"]], election["PID"]
+    >>> model = ProportionalOdds().fit(X, y)
+    >>> round(float(metrics.quadratic_kappa(model, X, y)), 2)
+    0.64
+    """
     truth, labels = _labels(model, X, y, sample_weight, offset)
     predicted, centre = truth.rank_of(truth.counted(labels)), truth.mean(truth.rank)
     by_chance = truth.mean((truth.rank - centre) ** 2 + (predicted - centre) ** 2)
@@ -51,7 +107,35 @@ def quadratic_kappa(
 def neg_log_loss(
     model: Any, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None
 ) -> float:
-    """The mean log probability of the true level. Nothing is floored, so it can be −∞."""
+    """The mean log probability of the true level.
+
+    Parameters
+    ----------
+    model : classifier
+        A fitted model of ordlib or of another library.
+    X : array-like of shape (n_rows, n_columns)
+        The rows to predict for.
+    y : array-like of shape (n_rows,), optional
+        The true labels. A formula fit finds its own in X.
+    sample_weight : array-like of shape (n_rows,), optional
+        How much each row counts.
+    offset : array-like of shape (n_rows,), optional
+        A known part of each row's score. A model that was fitted with one needs it.
+
+    Returns
+    -------
+    float
+        0 is best. Nothing is floored, so it can be −∞.
+
+    Examples
+    --------
+    >>> from ordlib import ProportionalOdds, datasets, metrics
+    >>> election = datasets.load_anes96()
+    >>> X, y = election[["selfLR", "educ"]], election["PID"]
+    >>> model = ProportionalOdds().fit(X, y)
+    >>> round(float(metrics.neg_log_loss(model, X, y)), 2)
+    -1.6
+    """
     truth, probabilities = _probabilities(model, X, y, sample_weight, offset, ordered=False)
     with np.errstate(divide="ignore"):
         return truth.mean(np.log(probabilities[np.arange(len(truth.rank)), truth.rank]))
@@ -61,7 +145,35 @@ def neg_log_loss(
 def neg_ranked_probability_score(
     model: Any, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None
 ) -> float:
-    """Minus the mean of Σ_k (P(y ≤ k) − [y ≤ k])², which is not divided by the number of cuts."""
+    """Minus the mean of Σ_k (P(y ≤ k) − [y ≤ k])².
+
+    Parameters
+    ----------
+    model : classifier
+        A fitted model of ordlib or of another library.
+    X : array-like of shape (n_rows, n_columns)
+        The rows to predict for.
+    y : array-like of shape (n_rows,), optional
+        The true labels. A formula fit finds its own in X.
+    sample_weight : array-like of shape (n_rows,), optional
+        How much each row counts.
+    offset : array-like of shape (n_rows,), optional
+        A known part of each row's score. A model that was fitted with one needs it.
+
+    Returns
+    -------
+    float
+        0 is best. It is not divided by the number of cuts.
+
+    Examples
+    --------
+    >>> from ordlib import ProportionalOdds, datasets, metrics
+    >>> election = datasets.load_anes96()
+    >>> X, y = election[["selfLR", "educ"]], election["PID"]
+    >>> model = ProportionalOdds().fit(X, y)
+    >>> round(float(metrics.neg_ranked_probability_score(model, X, y)), 2)
+    -0.89
+    """
     truth, probabilities = _probabilities(model, X, y, sample_weight, offset, ordered=True)
     happened = truth.rank[:, None] <= np.arange(len(truth.order))
     return -truth.mean(((probabilities.cumsum(1) - happened) ** 2).sum(1))

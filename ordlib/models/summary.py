@@ -39,20 +39,37 @@ class Extras(NamedTuple):
 
 
 class Summary:
-    """What ``model.summary()`` returns.
+    """What ``model.summary()`` returns. It prints as a table, in a terminal or in Jupyter.
 
-    Attributes:
-        coefficients: A data frame of estimate, std_error, z, p_value, lower and upper. A nominal
-            column has a row ``column[cut]`` for each cut, and a term of log σ is
-            ``log_scale:column``. What the data do not identify has no error. With robust errors or
-            random intercepts, a column ``df`` has the degrees of freedom. If some estimate has
-            none, a column ``reason`` says so.
-        thresholds: The same for the cut points.
-        n_observations: The number of rows, or the sum of their frequency weights.
-        loglik: The log-likelihood, or NaN for a loss that is no likelihood.
-        aic: Akaike's criterion. It needs a true, unpenalised likelihood, and is otherwise NaN.
-        bic: Schwarz's criterion, likewise.
-        notes: Any trouble in the fit.
+    Attributes
+    ----------
+    coefficients : DataFrame
+        The columns are estimate, std_error, z, p_value, lower and upper. Robust errors and random
+        intercepts add ``df``, the degrees of freedom. If some estimate has none, a column
+        ``reason`` says so. What the data do not identify has no error. A nominal column has a row
+        ``column[cut]`` for each cut, and a term of log σ is ``log_scale:column``.
+    thresholds : DataFrame
+        The same for the cut points.
+    n_observations : float
+        The number of rows, or the sum of their frequency weights.
+    loglik : float
+        The log-likelihood, or NaN for a loss that is no likelihood.
+    aic : float
+        Akaike's criterion. It needs a true, unpenalised likelihood, and is otherwise NaN.
+    bic : float
+        Schwarz's criterion, likewise.
+    notes : list of str
+        Any trouble in the fit.
+
+    Examples
+    --------
+    >>> from ordlib import ProportionalOdds, datasets
+    >>> election = datasets.load_anes96()
+    >>> X, y = election[["selfLR", "educ"]], election["PID"]
+    >>> model = ProportionalOdds().fit(X, y)
+    >>> summary = model.summary()
+    >>> summary.n_observations, round(float(summary.aic))
+    (944.0, 3042)
     """
 
     def __init__(self, fit: Estimates, level: float, extras: Extras | None = None) -> None:
@@ -93,11 +110,44 @@ class Summary:
 
     @property
     def null_test(self) -> tuple[float, int, float] | None:
-        """``(statistic, df, p_value)`` against the model with no coefficients, or None."""
+        """The test against the model with no coefficients.
+
+        Returns
+        -------
+        tuple or None
+            ``(statistic, df, p_value)``, or None if there is nothing to test or too little to test
+            it with.
+
+        Examples
+        --------
+        >>> from ordlib import ProportionalOdds, datasets
+        >>> election = datasets.load_anes96()
+        >>> X, y = election[["selfLR", "educ"]], election["PID"]
+        >>> model = ProportionalOdds().fit(X, y)
+        >>> statistic, df, p_value = model.summary().null_test
+        >>> round(statistic), df
+        (475, 2)
+        """
         return self._null_test
 
     def to_latex(self) -> str:
-        """One ``tabular`` of the estimates, and then the facts and notes. It needs booktabs."""
+        r"""The summary for a paper.
+
+        Returns
+        -------
+        str
+            One ``tabular`` of the estimates, and then the facts and notes. It needs the package
+            booktabs.
+
+        Examples
+        --------
+        >>> from ordlib import ProportionalOdds, datasets
+        >>> election = datasets.load_anes96()
+        >>> X, y = election[["selfLR", "educ"]], election["PID"]
+        >>> model = ProportionalOdds().fit(X, y)
+        >>> print(model.summary().to_latex().splitlines()[0])
+        \begin{tabular}{lrrrrrr}
+        """
         tables = self._tables(p_value=_tex_p_value)
         columns = list(dict.fromkeys(name for table in tables.values() for name in table))
         titles = {"std_error": "SE", "z": "$z$", "df": "df", "p_value": "$p$"}

@@ -54,12 +54,54 @@ class MarginModel(LinearModel):
 class AllThreshold(MarginModel):
     """Charge every threshold that the score fails to clear (2005 eq. 4).
 
-    Args:
-        loss: "smooth_hinge", "logistic", "hinge", or a function from an array of margins to
-            ``(value, slope, curvature)``, whose derivatives are checked before the fit. Only the
-            logistic loss has ``predict_proba``, by the proportional-odds formula.
+    A prediction that is further from the truth crosses more thresholds, and so costs more. Only the
+    logistic loss gives probabilities, which it takes from the formula of proportional odds.
 
-    The other options and the fitted attributes are those of `CumulativeLink`, but for ``loglik_``.
+    Parameters
+    ----------
+    loss : str or callable, default="smooth_hinge"
+        The loss of one margin: "smooth_hinge", "logistic" or "hinge". A function of your own takes
+        an array of margins, and returns ``(value, slope, curvature)``. Its derivatives are checked
+        before the fit.
+    alpha : float, default=1.0
+        The notes' λ. The objective is the summed loss plus ``alpha / 2`` times ‖w‖².
+    classes : list, optional
+        The levels, lowest first. Numbers and an ordered Categorical do not need it.
+    thresholds : array-like of shape (n_levels - 1,), optional
+        Values at which to hold θ. By default θ is fitted.
+    rule : {"median", "mode"}, default="median"
+        Whether `predict` returns the median level or the likeliest one.
+    tol : float, default=1e-11
+        Stop when a Newton step would lower the objective by less than about this share of it.
+    max_iter : int, default=200
+        The most Newton steps to take.
+    verbose : bool, default=False
+        Whether to print each step.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_columns,)
+        The weights w. A positive weight favours the higher levels.
+    thresholds_ : ndarray of shape (n_levels - 1,)
+        The cut points θ.
+    levels_ : ndarray of shape (n_levels,)
+        The levels, lowest first. The thresholds lie between these.
+    classes_ : ndarray of shape (n_levels,)
+        The same labels sorted, as in every scikit-learn classifier.
+    objective_ : float
+        The minimised objective, with its penalty.
+    n_iter_ : int
+        The number of steps on all the rows.
+    converged_ : bool
+        Whether the fit is at an optimum.
+
+    Examples
+    --------
+    >>> from ordlib import AllThreshold, datasets
+    >>> election = datasets.load_anes96()
+    >>> X, y = election[["selfLR", "educ"]], election["PID"]
+    >>> AllThreshold().fit(X, y).coef_.round(2)
+    array([0.49, 0.12])
     """
 
     def __init__(
@@ -85,13 +127,53 @@ class AllThreshold(MarginModel):
 class ImmediateThreshold(MarginModel):
     """Charge only the two thresholds that bound the example's level (2006 eq. 3).
 
-    Args:
-        loss: "logistic", "smooth_hinge", "hinge", or a function as in `AllThreshold`.
-        ordered: Whether to impose θ_1 ≤ θ_2 ≤ …. Without that the thresholds may cross, and the
-            hinge gives Shashua and Levin's fixed margin (2006 footnote 1).
+    This loss gives no probabilities.
 
-    The other options and the fitted attributes are those of `CumulativeLink`, but for ``rule`` and
-    ``loglik_``. This loss gives no probabilities.
+    Parameters
+    ----------
+    loss : str or callable, default="logistic"
+        The loss of one margin: "smooth_hinge", "logistic" or "hinge". A function of your own takes
+        an array of margins, and returns ``(value, slope, curvature)``. Its derivatives are checked
+        before the fit.
+    alpha : float, default=1.0
+        The notes' λ. The objective is the summed loss plus ``alpha / 2`` times ‖w‖².
+    ordered : bool, default=True
+        Whether to impose θ_1 ≤ θ_2 ≤ …. Without that the thresholds may cross, and the hinge gives
+        Shashua and Levin's fixed margin (2006 footnote 1).
+    classes : list, optional
+        The levels, lowest first. Numbers and an ordered Categorical do not need it.
+    thresholds : array-like of shape (n_levels - 1,), optional
+        Values at which to hold θ. By default θ is fitted.
+    tol : float, default=1e-11
+        Stop when a Newton step would lower the objective by less than about this share of it.
+    max_iter : int, default=200
+        The most Newton steps to take.
+    verbose : bool, default=False
+        Whether to print each step.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_columns,)
+        The weights w. A positive weight favours the higher levels.
+    thresholds_ : ndarray of shape (n_levels - 1,)
+        The cut points θ.
+    levels_ : ndarray of shape (n_levels,)
+        The levels, lowest first. The thresholds lie between these.
+    classes_ : ndarray of shape (n_levels,)
+        The same labels sorted, as in every scikit-learn classifier.
+    objective_ : float
+        The minimised objective, with its penalty.
+    n_iter_ : int
+        The number of steps on all the rows.
+    converged_ : bool
+        Whether the fit is at an optimum.
+
+    Examples
+    --------
+    >>> from ordlib import ImmediateThreshold, datasets
+    >>> X, X_test, y, y_test = datasets.benchmark_split("auto_mpg", bins=5, seed=0)
+    >>> round(float(ImmediateThreshold().fit(X, y).score(X_test, y_test)), 2)
+    -0.22
     """
 
     _construction = ImmediateLoss
@@ -114,12 +196,37 @@ class ImmediateThreshold(MarginModel):
 
 
 class SmoothHingeClassifier(MarginModel):
-    """Two classes and no bias (2005 eq. 1). The second of ``levels_`` is the note's +1.
+    """Two classes, the smooth hinge and no bias (2005 eq. 1).
 
     For a bias, use `AllThreshold`, whose one threshold is minus the bias.
 
-    Args:
-        alpha: The note's λ.
+    Parameters
+    ----------
+    alpha : float, default=1.0
+        The notes' λ. The objective is the summed loss plus ``alpha / 2`` times ‖w‖².
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_columns,)
+        The weights w.
+    levels_ : ndarray of shape (2,)
+        The two labels. The second is the note's +1.
+    classes_ : ndarray of shape (2,)
+        The same labels sorted, as in every scikit-learn classifier.
+    objective_ : float
+        The minimised objective, with its penalty.
+    n_iter_ : int
+        The number of steps on all the rows.
+    converged_ : bool
+        Whether the fit is at an optimum.
+
+    Examples
+    --------
+    >>> from ordlib import SmoothHingeClassifier
+    >>> X, y = [[-2.0], [-1.0], [1.0], [2.0]], ["no", "no", "yes", "yes"]
+    >>> model = SmoothHingeClassifier().fit(X, y)
+    >>> model.predict([[0.5]]).tolist()
+    ['yes']
     """
 
     # Eq. 1 is eq. 4 with one threshold, held at 0.
@@ -130,7 +237,28 @@ class SmoothHingeClassifier(MarginModel):
         self.alpha = alpha
 
     def decision_function(self, X: Any, offset: Any = None) -> Array:
-        """The score z, signed to be positive for the second of the sorted ``classes_``."""
+        """The score z, with the sign that scikit-learn expects.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+            The rows to predict for.
+        offset : array-like of shape (n_rows,), optional
+            A known part of each row's score. A model that was fitted with one needs it.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Positive for the second of the sorted ``classes_``.
+
+        Examples
+        --------
+        >>> from ordlib import SmoothHingeClassifier
+        >>> X, y = [[-2.0], [-1.0], [1.0], [2.0]], ["no", "no", "yes", "yes"]
+        >>> model = SmoothHingeClassifier().fit(X, y)
+        >>> model.decision_function([[-1.0], [0.5]]).round(2)
+        array([-0.67,  0.33])
+        """
         z = self.predict_latent(X, offset)
         callers.refuse_unsorted_classes(self.classes_)
         if np.array_equal(self.classes_, self.levels_):
@@ -142,7 +270,32 @@ class SmoothHingeClassifier(MarginModel):
         return -z
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> float:
-        """The accuracy."""
+        """The accuracy.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+            The rows to predict for.
+        y : array-like of shape (n_rows,), optional
+            The true labels.
+        sample_weight : array-like of shape (n_rows,), optional
+            How much each row counts.
+        offset : array-like of shape (n_rows,), optional
+            A known part of each row's score. A model that was fitted with one needs it.
+
+        Returns
+        -------
+        float
+            The share of the rows whose label is predicted.
+
+        Examples
+        --------
+        >>> from ordlib import SmoothHingeClassifier
+        >>> X, y = [[-2.0], [-1.0], [1.0], [2.0]], ["no", "no", "yes", "yes"]
+        >>> model = SmoothHingeClassifier().fit(X, y)
+        >>> float(model.score(X, y))
+        1.0
+        """
         return 1 + super().score(X, y, sample_weight, offset)  # every error is one rank
 
     def __sklearn_tags__(self) -> Tags:

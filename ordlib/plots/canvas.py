@@ -36,7 +36,24 @@ def _style(label: str) -> tuple[str, str] | None:
 
 
 def color(label: str) -> str:
-    """The colour of the model that the label names, or grey if it names none."""
+    """The colour that a model has in every figure.
+
+    Parameters
+    ----------
+    label : str
+        Text that names a model, such as "proportional odds".
+
+    Returns
+    -------
+    str
+        A Matplotlib colour, which is grey if the label names no model.
+
+    Examples
+    --------
+    >>> from ordlib import plots
+    >>> plots.color("proportional odds")
+    '#0072B2'
+    """
     return (_style(label) or _OTHERS[1])[0]
 
 
@@ -45,7 +62,29 @@ def level_colors(n_levels: int) -> Array:
 
 
 def panels(n: int = 1, *, width: float | None = None, height: float = 3.2, **options: Any) -> Any:
-    """A new figure's Axes, or an array of `n` side by side. Options go to ``plt.subplots``."""
+    """Open a figure with panels side by side.
+
+    Parameters
+    ----------
+    n : int, default=1
+        The number of panels.
+    width : float, optional
+        The figure's width in inches. By default it follows from ``n``.
+    height : float, default=3.2
+        Its height in inches.
+    **options
+        Arguments of ``plt.subplots``, such as ``sharey``.
+
+    Returns
+    -------
+    Axes or ndarray of Axes
+        One panel, or an array of ``n``.
+
+    Examples
+    --------
+    >>> from ordlib import plots
+    >>> left, right = plots.panels(2, sharey=True)
+    """
     size = (width or (6.4 if n == 1 else 9.0), height)
     figure, axes = plt.subplots(1, n, figsize=size, layout="constrained", **options)
     for ax in figure.axes:
@@ -54,7 +93,30 @@ def panels(n: int = 1, *, width: float | None = None, height: float = 3.2, **opt
 
 
 def curves(x: Any, lines: Mapping[str, Any], *, ax: Axes | None = None, **settings: Any) -> Axes:
-    """One labelled line for each entry of `lines`. Settings, such as xlabel, go to ``ax.set``."""
+    """Draw labelled lines, each in the colour of the model that it names.
+
+    Parameters
+    ----------
+    x : array-like
+        The values along the horizontal axis.
+    lines : dict
+        Each line's label, and its value at each x.
+    ax : Axes, optional
+        Where to draw. By default a new figure is opened.
+    **settings
+        Arguments of ``ax.set``, such as ``xlabel``.
+
+    Returns
+    -------
+    Axes
+        The plot.
+
+    Examples
+    --------
+    >>> from ordlib import losses, plots
+    >>> margins = [-1, 0, 1, 2]
+    >>> ax = plots.curves(margins, {"hinge": losses.hinge(margins).value}, xlabel="margin")
+    """
     ax, others = ax or panels(), cycle(_OTHERS)
     drawn: list[Line2D] = []
     for label, y in lines.items():
@@ -69,7 +131,30 @@ def curves(x: Any, lines: Mapping[str, Any], *, ax: Axes | None = None, **settin
 def segments(
     density: Callable[[Array], Array], z: float, thresholds: Any, *, ax: Axes | None = None
 ) -> Axes:
-    """A noise density centred on the score z, with each level's share of it shaded."""
+    """A noise density centred on the score, with each level's share of it shaded.
+
+    Parameters
+    ----------
+    density : callable
+        The density of the noise, as a function of an array.
+    z : float
+        The score.
+    thresholds : array-like
+        The cut points, lowest first.
+    ax : Axes, optional
+        Where to draw. By default a new figure is opened.
+
+    Returns
+    -------
+    Axes
+        The plot.
+
+    Examples
+    --------
+    >>> from scipy import stats
+    >>> from ordlib import plots
+    >>> ax = plots.segments(stats.logistic.pdf, 0.5, [-1, 0, 2])
+    """
     ax = ax or panels(height=2.6)
     edges = [min(thresholds[0], z) - 3, *thresholds, max(thresholds[-1], z) + 3]
     top = float(density(np.zeros(1))[0])
@@ -88,7 +173,33 @@ def segments(
 
 
 def regions(model: Any, X: Any, y: Any, *, ax: Axes | None = None, **settings: Any) -> Axes:
-    """Rows with two features, over the model's predictions in the plane."""
+    """Rows with two features, over the model's predictions in the plane.
+
+    Parameters
+    ----------
+    model : estimator
+        A model that was fitted to two features.
+    X : array-like of shape (n_rows, 2)
+        The rows to draw.
+    y : array-like of shape (n_rows,)
+        Their labels.
+    ax : Axes, optional
+        Where to draw. By default a new figure is opened.
+    **settings
+        Arguments of ``ax.set``, such as ``xlabel``.
+
+    Returns
+    -------
+    Axes
+        The plot.
+
+    Examples
+    --------
+    >>> from ordlib import ProportionalOdds, datasets, plots
+    >>> election = datasets.load_anes96()
+    >>> X, y = election[["selfLR", "educ"]], election["PID"]
+    >>> ax = plots.regions(ProportionalOdds().fit(X, y), X, y)
+    """
     points = np.asarray(X, dtype=float)
     if points.ndim != 2 or points.shape[1] != 2:
         raise ValueError(f"This picture needs two columns, and X has the shape {points.shape}.")

@@ -106,11 +106,27 @@ class Sliders:
 
 
 def sliders(draw: Callable[..., Any], /, **stops: Iterable[Any]) -> Sliders:
-    """As the last line of a cell, show the figure that `draw` opens, with sliders to move it.
+    """As the last line of a cell, show a figure with sliders that move it.
 
-    Args:
-        draw: Its arguments' defaults give the still figure, and are where the sliders start.
-        stops: For each argument that gets a slider, its values: numbers, or names.
+    Parameters
+    ----------
+    draw : callable
+        A function that opens the figure. The defaults of its arguments give the still figure, and
+        are where the sliders start.
+    **stops
+        For each argument that gets a slider, its values: numbers, or names.
+
+    Returns
+    -------
+    Sliders
+        An object that Jupyter displays.
+
+    Examples
+    --------
+    >>> from ordlib import plots
+    >>> def line(slope=1):
+    ...     plots.curves([0, 1], {"line": [0, slope]})
+    >>> figure = plots.sliders(line, slope=[0, 1, 2])
     """
     arguments = inspect.signature(draw).parameters
     start = {name: choose("argument", name, arguments).default for name in stops}

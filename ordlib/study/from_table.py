@@ -25,28 +25,59 @@ def fit_formula(
     scale: float | str = 1.0,
     n_nodes: int | None = None,
 ) -> FormulaModel:
-    """Fit a `CumulativeLink` to a table, as in ``"rating ~ age + country * gender + (1 | town)"``.
+    """Fit a `CumulativeLink` to a table, as in ``"rating ~ age + gender + (1 | town)"``.
 
     Rows with missing values are dropped, with a warning. A formula runs as Python, so use only
     formulas that you trust.
 
-    Args:
-        formula: In formulaic's grammar, with ``offset(a)`` and ``(1 | group)``. The thresholds take
-            the place of the intercept.
-        data: A pandas, polars or Arrow table.
-        link: As in `CumulativeLink`, and so are ``classes`` and ``alpha``.
-        weights: The name of a column that counts the people in each row, or the counts themselves.
-        robust: Whether to use sandwich errors. Each of the next three implies it.
-        cluster: The column that says which rows belong together.
-        strata: The column of a survey's strata.
-        sampling_weights: The column of a survey's weights, of which only the ratios matter.
-        nominal: Terms that get a coefficient at each cut, as ``"country + age"``.
-        scale: σ, or the terms of log σ.
-        n_nodes: Of adaptive quadrature over a random intercept; 1 is Laplace's approximation. By
-            default one factor gets as many as its answer needs. Several factors always use 1.
+    Parameters
+    ----------
+    formula : str
+        In formulaic's grammar, with ``offset(a)`` and ``(1 | group)``. The thresholds take the
+        place of the intercept.
+    data : DataFrame
+        A pandas, polars or Arrow table.
+    link : str or SciPy distribution, default="logit"
+        The distribution F of the noise: "logit", "probit", "cloglog", "loglog" or "cauchit", or a
+        continuous distribution on the whole line, such as ``stats.t(4)``. If its density is not
+        log-concave, as the cauchit's is not, the optimum may be a local one.
+    weights : str or array-like, optional
+        The column that counts the people in each row, or the counts themselves.
+    classes : list, optional
+        The levels, lowest first. Numbers and an ordered Categorical do not need it.
+    alpha : float, default=0.0
+        The notes' λ. The objective is the summed loss plus ``alpha / 2`` times ‖w‖².
+    robust : bool, default=False
+        Whether to use sandwich errors. Each of the next three implies it.
+    cluster : str, optional
+        The column that says which rows belong together.
+    strata : str, optional
+        The column of a survey's strata.
+    sampling_weights : str, optional
+        The column of a survey's weights, of which only the ratios matter.
+    nominal : str, optional
+        Terms that get a coefficient at each cut, as in ``"country + age"``.
+    scale : float or str, default=1.0
+        The scale σ of the noise, or the terms of log σ.
+    n_nodes : int, optional
+        The nodes of adaptive quadrature over a random intercept, where 1 is Laplace's
+        approximation. By default one factor gets as many as its answer needs. Several factors
+        always use 1.
 
-    Returns:
-        The fitted `FormulaModel`.
+    Returns
+    -------
+    FormulaModel
+        The fitted model.
+
+    Examples
+    --------
+    >>> from ordlib import datasets, fit_formula
+    >>> election = datasets.load_anes96()
+    >>> model = fit_formula("PID ~ selfLR + vote", election)
+    >>> model.summary().coefficients[["estimate", "std_error"]].round(2)
+                  estimate  std_error
+    selfLR            0.51       0.06
+    vote[T.Dole]      3.52       0.20
     """
     columns = column_names(data)
     weights = as_pandas(weights)

@@ -43,17 +43,84 @@ from ordlib.study.summary import extras
 class FormulaModel(CumulativeLink):
     """What `fit_formula` returns: a `CumulativeLink` that takes frames of raw columns.
 
-    Its parameters are the arguments of `fit_formula` and of `CumulativeLink`. It remembers the
-    names of its columns and never their rows. Wherever ``y`` or weights are left out, it finds them
-    in the frame, and where the weights' column is absent the rows count equally.
+    It remembers the names of its columns, and never their rows. Wherever ``y`` or weights are left
+    out, it finds them in the frame. If the weights' column is absent, the rows count equally.
 
-    Attributes:
-        coef_: The weights that all cuts share. ``summary().coefficients`` also has those of
-            ``nominal`` and ``scale``.
-        outcome_: The name of the outcome's column.
-        random_sd_: With random intercepts, their standard deviations, as a Series by factor.
-        random_effects_: For each factor, a frame of each group's intercept, as ``estimate``, and
-            its ``std_error`` with the other parameters taken as known.
+    Parameters
+    ----------
+    formula : str
+        In formulaic's grammar, with ``offset(a)`` and ``(1 | group)``. The thresholds take the
+        place of the intercept.
+    link : str or SciPy distribution, default="logit"
+        The distribution F of the noise: "logit", "probit", "cloglog", "loglog" or "cauchit", or a
+        continuous distribution on the whole line, such as ``stats.t(4)``. If its density is not
+        log-concave, as the cauchit's is not, the optimum may be a local one.
+    alpha : float, default=0.0
+        The notes' λ. The objective is the summed loss plus ``alpha / 2`` times ‖w‖².
+    weights : str, optional
+        The column that counts the people in each row.
+    robust : bool, default=False
+        Whether to use sandwich errors. Each of the next three implies it.
+    cluster : str, optional
+        The column that says which rows belong together.
+    strata : str, optional
+        The column of a survey's strata.
+    sampling_weights : str, optional
+        The column of a survey's weights, of which only the ratios matter.
+    nominal : str, optional
+        Terms that get a coefficient at each cut, as in ``"country + age"``.
+    scale : float or str, default=1.0
+        The scale σ of the noise, or the terms of log σ.
+    n_nodes : int, optional
+        The nodes of adaptive quadrature over a random intercept, where 1 is Laplace's
+        approximation. By default one factor gets as many as its answer needs. Several factors
+        always use 1.
+    classes : list, optional
+        The levels, lowest first. Numbers and an ordered Categorical do not need it.
+    thresholds : array-like of shape (n_levels - 1,), optional
+        Values at which to hold θ. By default θ is fitted.
+    rule : {"median", "mode"}, default="median"
+        Whether `predict` returns the median level or the likeliest one.
+    tol : float, default=1e-11
+        Stop when a Newton step would lower the objective by less than about this share of it.
+    max_iter : int, default=200
+        The most Newton steps to take.
+    verbose : bool, default=False
+        Whether to print each step.
+
+    Attributes
+    ----------
+    coef_ : ndarray
+        The weights that all cuts share. ``summary().coefficients`` also has those of ``nominal``
+        and ``scale``.
+    thresholds_ : ndarray of shape (n_levels - 1,)
+        The cut points θ.
+    levels_ : ndarray of shape (n_levels,)
+        The levels, lowest first. The thresholds lie between these.
+    classes_ : ndarray of shape (n_levels,)
+        The same labels sorted, as in every scikit-learn classifier.
+    objective_ : float
+        The minimised objective, with its penalty.
+    n_iter_ : int
+        The number of steps on all the rows.
+    converged_ : bool
+        Whether the fit is at an optimum.
+    loglik_ : float
+        The log-likelihood, without the penalty.
+    outcome_ : str
+        The name of the outcome's column.
+    random_sd_ : Series
+        With random intercepts, their standard deviations, by factor.
+    random_effects_ : dict of DataFrame
+        For each factor, each group's intercept as ``estimate``, and its ``std_error`` with the
+        other parameters taken as known.
+
+    Examples
+    --------
+    >>> from ordlib import FormulaModel, datasets
+    >>> model = FormulaModel("PID ~ selfLR + educ").fit(datasets.load_anes96())
+    >>> model.predict({"selfLR": [2, 6], "educ": 4}).tolist()
+    ['Strong Democrat', 'Weak Republican']
     """
 
     def __init__(
@@ -85,26 +152,134 @@ class FormulaModel(CumulativeLink):
         self.tol, self.max_iter, self.verbose = tol, max_iter, verbose
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Self:
-        """Fit to a frame. Unlike `fit_formula`, this refuses missing values."""
+        """Fit to a table. Unlike `fit_formula`, this refuses missing values.
+
+        Parameters
+        ----------
+        X : DataFrame
+            A table with the columns that the formula reads.
+        y : array-like of shape (n_rows,), optional
+            The labels, if they are not the formula's outcome in X.
+        sample_weight : array-like of shape (n_rows,), optional
+            Frequencies: a weight of 3 equals three copies of the row.
+        offset : array-like of shape (n_rows,), optional
+            A known part of each row's score. Predictions then need one too.
+
+        Returns
+        -------
+        self
+            The fitted model.
+
+        Examples
+        --------
+        >>> from ordlib import FormulaModel, datasets
+        >>> FormulaModel("PID ~ selfLR").fit(datasets.load_anes96()).coef_.round(2)
+        array([0.97])
+        """
         return super().fit(X, y, sample_weight, offset)
 
     def design_matrix(self, X: Any) -> pd.DataFrame:
-        """The numeric columns that the formula makes of X, one for each of ``coef_``."""
+        """The numeric columns that the formula makes of a table.
+
+        Parameters
+        ----------
+        X : DataFrame
+            A table with the columns that the formula reads.
+
+        Returns
+        -------
+        DataFrame
+            A column for each of ``coef_``.
+
+        Examples
+        --------
+        >>> from ordlib import datasets, fit_formula
+        >>> election = datasets.load_anes96()
+        >>> model = fit_formula("PID ~ log(age) + vote", election)
+        >>> model.design_matrix(election[:2]).round(2)
+           log(age)  vote[T.Dole]
+        0      3.58           1.0
+        1      3.00           0.0
+        """
         shared = self._layout().roles["shared"]
         frame = take(X, shared.variables)
         return pd.DataFrame(shared.build(frame), frame.index, shared.names, copy=False)
 
     def complete_rows(self, X: Any) -> pd.DataFrame:
-        """The rows of X that `fit_formula` would keep, with none of the fit's columns missing."""
+        """The rows that `fit_formula` would keep. A warning counts any others.
+
+        Parameters
+        ----------
+        X : DataFrame
+            A table with the columns that the formula reads.
+
+        Returns
+        -------
+        DataFrame
+            The rows of X in which none of the fit's columns is missing.
+
+        Examples
+        --------
+        >>> from ordlib import datasets, fit_formula
+        >>> election = datasets.load_anes96()
+        >>> model = fit_formula("PID ~ selfLR + educ", election)
+        >>> len(model.complete_rows(election))
+        944
+        """
         whole = as_frame(X)
         kept = self._layout().observations(whole.reset_index(drop=True), None, None).X
         return whole.iloc[kept.index]
 
     def predict_latent(self, X: Any, offset: Any = None) -> Array:
-        """The score of each row, with any offset and the intercepts of any groups that it knows."""
+        """The score z of each row.
+
+        Parameters
+        ----------
+        X : DataFrame
+            A table with the columns that the formula reads.
+        offset : array-like of shape (n_rows,), optional
+            A known part of each row's score. A model that was fitted with one needs it.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            It includes any offset, and the intercepts of any groups that the fit knows.
+
+        Examples
+        --------
+        >>> from ordlib import datasets, fit_formula
+        >>> election = datasets.load_anes96()
+        >>> model = fit_formula("PID ~ selfLR + educ", election)
+        >>> model.predict_latent({"selfLR": [2, 6], "educ": 4}).round(1)
+        array([3.1, 7.2])
+        """
         return self._edges(X, offset).z
 
     def summary(self, level: float = 0.95) -> Summary:
+        """The estimates with their intervals, and any trouble in the fit.
+
+        Only an unpenalised likelihood has standard errors. Other fits show the estimates alone.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+            The confidence level of the intervals.
+
+        Returns
+        -------
+        Summary
+            It prints as a table, and holds the numbers as data frames.
+
+        Examples
+        --------
+        >>> from ordlib import datasets, fit_formula
+        >>> election = datasets.load_anes96()
+        >>> model = fit_formula("PID ~ selfLR + educ", election)
+        >>> model.summary(level=0.9).coefficients[["lower", "upper"]].round(2)
+                lower  upper
+        selfLR   0.94   1.11
+        educ     0.19   0.31
+        """
         fit, given = result_of(self), self._settings
         options = {"nominal": given.nominal, "scale": given.scale}
         parts = [f"{k}: {text}" for k, text in options.items() if k in self._layout().roles]

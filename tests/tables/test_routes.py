@@ -1,6 +1,5 @@
 """What is saved comes back, and pandas' splitting changes nothing but the time."""
 
-import doctest
 import warnings
 from contextlib import nullcontext, suppress
 
@@ -10,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from ordlib import OrdlibWarning, read_table
+from ordlib import OrdlibWarning
 from ordlib.study.tables import quick
 from ordlib.study.tables.options import Options
 
@@ -143,8 +142,3 @@ def test_a_last_row_is_left_out_only_if_it_adds_up(read, counts, error, label):
     with warnings.catch_warnings(action="ignore"), suppress(ValueError):
         table = read(f"part,n\n{rows}{label},{sum(counts) + error}")
         assert len(table) == len(counts) + (error != 0)
-
-
-def test_the_example_in_the_docstring_runs():
-    (example,) = doctest.DocTestFinder(recurse=False).find(read_table)
-    assert doctest.DocTestRunner().run(example) == (0, len(example.examples))

@@ -32,15 +32,39 @@ class _CutFits(NamedTuple):
 
 
 def brant_test(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> pd.DataFrame:
-    """Brant's test of proportional odds.
+    """Brant's test of proportional odds, which compares separate logistic fits at each cut.
 
-    Give the rows that the model was fitted to. A small p-value is evidence that the predictor's
-    effect differs between cuts. Where a level has few rows, χ² does not hold, and the p-value comes
-    from a seeded simulation of proportional odds. It is then never below 0.0005.
+    A small p-value is evidence that a predictor's effect differs between cuts. Where a level has
+    few rows, χ² does not hold, and the p-value comes from a seeded simulation of proportional odds.
+    It is then never below 0.0005.
 
-    Returns:
-        The statistic, df and p_value, "overall" and for each predictor or term of the formula.
-        If any p-value is NaN, a column ``reason`` says why.
+    Parameters
+    ----------
+    model : estimator
+        An unpenalised fit of `fit_formula`, `ProportionalOdds` or `CumulativeLink`.
+    X : DataFrame or array-like
+        The rows that the model was fitted to.
+    y : array-like of shape (n_rows,), optional
+        Their labels. A formula fit finds its own in X.
+    sample_weight : array-like of shape (n_rows,), optional
+        Their weights. A formula fit finds its own in X.
+
+    Returns
+    -------
+    DataFrame
+        The statistic, df and p_value, "overall" and for each predictor or term of the formula. If
+        any p-value is NaN, a column ``reason`` says why.
+
+    Examples
+    --------
+    >>> from ordlib import datasets, fit_formula, inference
+    >>> election = datasets.load_anes96()
+    >>> model = fit_formula("PID ~ selfLR + educ", election)
+    >>> inference.brant_test(model, election)[["statistic", "df"]].round(1)
+             statistic  df
+    overall       53.1  10
+    selfLR        46.4   5
+    educ           4.3   5
     """
     fit = maximum(model, logit=True, rows=True)
     data = _training_rows(fit, X, y, sample_weight).block()
@@ -91,7 +115,35 @@ def _standardised(X: Array) -> tuple[Array, Array, Array]:
 def coefficients_by_cut(
     model: Any, X: Any, y: Any = None, sample_weight: Any = None, level: float = 0.95
 ) -> pd.DataFrame:
-    """The separate logistic fits behind `brant_test`, as a summary table by column and cut."""
+    """The separate logistic fits behind `brant_test`.
+
+    Parameters
+    ----------
+    model : estimator
+        An unpenalised fit of `fit_formula`, `ProportionalOdds` or `CumulativeLink`.
+    X : DataFrame or array-like
+        The rows that the model was fitted to.
+    y : array-like of shape (n_rows,), optional
+        Their labels. A formula fit finds its own in X.
+    sample_weight : array-like of shape (n_rows,), optional
+        Their weights. A formula fit finds its own in X.
+    level : float, default=0.95
+        The confidence level of the intervals.
+
+    Returns
+    -------
+    DataFrame
+        The columns of a summary, by column of X and cut.
+
+    Examples
+    --------
+    >>> from ordlib import datasets, fit_formula, inference
+    >>> election = datasets.load_anes96()
+    >>> model = fit_formula("PID ~ selfLR + educ", election)
+    >>> by_cut = inference.coefficients_by_cut(model, election)
+    >>> by_cut.loc["selfLR", "estimate"].round(2).tolist()
+    [0.74, 0.91, 1.17, 1.27, 1.12, 1.23]
+    """
     fit = maximum(model, logit=True, rows=True)
     fits = _fit_each_cut(fit, _training_rows(fit, X, y, sample_weight).block())
     errors = np.sqrt(np.einsum("kjkj->jk", fits.covariance))

@@ -21,13 +21,31 @@ def odds_ratios(
 ) -> pd.DataFrame:
     """By what factor one unit of each column multiplies the odds of a higher level.
 
-    Args:
-        per: A step for some columns in place of one unit, as ``{"age": 10}`` or ``X.std()``. Their
-            names in the table then state it.
+    Parameters
+    ----------
+    model : estimator
+        An unpenalised fit of `fit_formula`, `ProportionalOdds` or `CumulativeLink`.
+    level : float, default=0.95
+        The confidence level of the intervals.
+    per : dict or Series, optional
+        A step for some columns in place of one unit, as ``{"age": 10}`` or ``X.std()``. Their names
+        then state it.
 
-    Returns:
-        The estimate, lower and upper (Wald), and p_value, by coefficient. An odds ratio that is
-        not identified is NaN.
+    Returns
+    -------
+    DataFrame
+        The estimate, lower, upper and p_value, by coefficient. An odds ratio that is not identified
+        is NaN.
+
+    Examples
+    --------
+    >>> from ordlib import datasets, fit_formula, inference
+    >>> election = datasets.load_anes96()
+    >>> model = fit_formula("PID ~ selfLR + educ", election)
+    >>> inference.odds_ratios(model, per={"educ": 2}).round(2)
+                 estimate  lower  upper  p_value
+    selfLR           2.79   2.52   3.10      0.0
+    educ, per 2      1.65   1.43   1.92      0.0
     """
     fit = maximum(model, logit=True)
     if fit.predictor.n_scale:
@@ -63,13 +81,34 @@ def stated_steps(fit: Result, per: Any, short: bool = False) -> tuple[Array, lis
 
 
 def contrast(model: Any, a: Any, b: Any, level: float = 0.95) -> pd.DataFrame:
-    """The score of `a` minus that of `b`. With the logit link and σ = 1, that is a log odds ratio.
+    """The score of one row minus that of another.
 
-    Args:
-        a: A dict or a one-row frame, and so is ``b``. They may leave out the columns that cancel.
+    With the logit link and σ = 1, that is a log odds ratio.
 
-    Returns:
+    Parameters
+    ----------
+    model : estimator
+        An unpenalised fit of `fit_formula`, `ProportionalOdds` or `CumulativeLink`.
+    a : dict or one-row DataFrame
+        The first row. It may leave out the columns in which the two rows agree.
+    b : dict or one-row DataFrame
+        The row to subtract, with the same columns.
+    level : float, default=0.95
+        The confidence level of the intervals.
+
+    Returns
+    -------
+    DataFrame
         One row with the columns of a summary, or one for each cut if a nominal term differs.
+
+    Examples
+    --------
+    >>> from ordlib import datasets, fit_formula, inference
+    >>> election = datasets.load_anes96()
+    >>> model = fit_formula("PID ~ selfLR + educ", election)
+    >>> inference.contrast(model, {"educ": 7}, {"educ": 3}).round(2)
+           estimate  std_error     z  p_value  lower  upper
+    a - b      1.01       0.15  6.68      0.0   0.71    1.3
     """
     fit = maximum(model)
     if fit.estimates.needs_refit:

@@ -16,7 +16,27 @@ _CONTAINED_IN = {"shared": {"shared", "nominal"}, "offset": {"offset", "shared",
 
 
 class LikelihoodRatio(NamedTuple):
-    """The ``statistic``, its ``df`` and its ``p_value``."""
+    """What `likelihood_ratio_test` returns.
+
+    Attributes
+    ----------
+    statistic : float
+        Twice the gain in log-likelihood.
+    df : int
+        The number of added parameters.
+    p_value : float
+        The chance of so large a statistic if the smaller model is true.
+
+    Examples
+    --------
+    >>> from ordlib import datasets, fit_formula, inference
+    >>> election = datasets.load_anes96()
+    >>> model = fit_formula("PID ~ selfLR + educ", election)
+    >>> smaller = fit_formula("PID ~ selfLR", election)
+    >>> test = inference.likelihood_ratio_test(smaller, model)
+    >>> round(test.statistic, 1), test.df
+    (45.3, 1)
+    """
 
     statistic: float
     df: int
@@ -27,9 +47,32 @@ def likelihood_ratio_test(smaller: Any, larger: Any) -> LikelihoodRatio:
     """Test a fit against one that contains it.
 
     The two must share their rows, outcome and link. A fit keeps no rows, so this is checked by the
-    counts of the levels, the names of the columns, and their correlations with the outcome. An
-    added random intercept has its variance on a boundary, so its p-value comes from an even mixture
-    of χ² with df and df − 1. The p-value allows for few rows or groups.
+    counts of the levels, the names of the columns, and their correlations with the outcome.
+
+    The p-value allows for few rows or groups. An added random intercept has its variance on a
+    boundary, so its p-value is the mean of those for df and df − 1.
+
+    Parameters
+    ----------
+    smaller : estimator
+        An unpenalised likelihood, with no robust errors.
+    larger : estimator
+        The same with further terms, or with one more random intercept.
+
+    Returns
+    -------
+    LikelihoodRatio
+        The statistic, its degrees of freedom and its p-value.
+
+    Examples
+    --------
+    >>> from ordlib import datasets, fit_formula, inference
+    >>> election = datasets.load_anes96()
+    >>> model = fit_formula("PID ~ selfLR + educ", election)
+    >>> smaller = fit_formula("PID ~ selfLR", election)
+    >>> test = inference.likelihood_ratio_test(smaller, model)
+    >>> round(test.statistic, 1), test.df
+    (45.3, 1)
     """
     fits = (maximum(model) for model in (smaller, larger))
     small, large = sorted(fits, key=lambda fit: fit.estimates.n_parameters)

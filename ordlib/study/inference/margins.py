@@ -38,20 +38,46 @@ def adjusted_predictions(
     sample_weight: Any = None,
     level: float = 0.95,
 ) -> pd.DataFrame:
-    """Give every row of X each value of one column in turn, and average the predictions.
+    """Give every row each value of one column in turn, and average the predictions.
 
-    Args:
-        by: A column, for all its values, or ``{column: values}``.
-        what: "probability", "exceedance" for P(y ≥ level), or "mean". That is the mean of labels
-            that are numbers, even as text. Otherwise it is of ranks from 1, as the table says.
-        at: Values at which to hold other columns.
-        difference: Whether to subtract the result at the first value. For categories that is the
-            reference.
+    Parameters
+    ----------
+    model : estimator
+        An unpenalised fit of `fit_formula`, `ProportionalOdds` or `CumulativeLink`.
+    X : DataFrame or array-like
+        The rows to average over.
+    by : str or dict
+        A column, for all its values, or ``{column: values}``.
+    what : {"probability", "exceedance", "mean"}, default="probability"
+        The exceedance is P(y ≥ level). The mean is that of the labels if they are numbers, even as
+        text. Otherwise it is that of ranks from 1, as the table says.
+    at : dict, optional
+        Values at which to hold other columns.
+    difference : bool, default=False
+        Whether to subtract the result at the first value. For categories that is the reference.
+    sample_weight : array-like of shape (n_rows,), optional
+        Their weights. A formula fit finds its own in X.
+    level : float, default=0.95
+        The confidence level of the intervals.
 
-    Returns:
+    Returns
+    -------
+    DataFrame
         The estimate, std_error, lower and upper, by value and level, or for "mean" by value.
-        Intervals of probabilities are symmetric in the log odds. Those of their differences lean
-        as in `marginal_effects`.
+        Intervals of probabilities are symmetric in the log odds. Those of their differences lean as
+        in `marginal_effects`.
+
+    Examples
+    --------
+    >>> from ordlib import datasets, fit_formula, inference
+    >>> election = datasets.load_anes96()
+    >>> model = fit_formula("PID ~ selfLR + educ", election)
+    >>> by = {"selfLR": [2, 6]}
+    >>> inference.adjusted_predictions(model, election, by, what="mean").round(2)
+    mean rank  estimate  std_error  lower  upper
+    selfLR
+    2              1.75       0.07   1.62   1.88
+    6              5.63       0.08   5.47   5.79
     """
     fit = maximum(model, rows=True).over_population()
     choose("what", what, dict.fromkeys(["probability", "exceedance", "mean"]))
@@ -182,15 +208,37 @@ def _mean_table(fit: Result, means: list[Slopes], index: pd.Index, level: float)
 def marginal_effects(
     model: Any, X: Any, sample_weight: Any = None, level: float = 0.95
 ) -> pd.DataFrame:
-    """The average effect of each predictor on each level's probability, over the rows of X.
+    """The average effect of each predictor on each level's probability.
 
     For a number it is the derivative, which passes through a formula's transforms and interactions.
     Each category is compared with the reference. For a number that had only two values in the fit,
     it is the change from the lower to the higher.
 
-    Returns:
+    Parameters
+    ----------
+    model : estimator
+        An unpenalised fit of `fit_formula`, `ProportionalOdds` or `CumulativeLink`.
+    X : DataFrame or array-like
+        The rows to average over.
+    sample_weight : array-like of shape (n_rows,), optional
+        Their weights. A formula fit finds its own in X.
+    level : float, default=0.95
+        The confidence level of the intervals.
+
+    Returns
+    -------
+    DataFrame
         The columns of a summary, by predictor and level. An effect on a rare level grows with that
         level's probability, so its interval leans away from 0. z is the estimate over its error.
+
+    Examples
+    --------
+    >>> from ordlib import datasets, fit_formula, inference
+    >>> election = datasets.load_anes96()
+    >>> model = fit_formula("PID ~ selfLR + educ", election)
+    >>> effects = inference.marginal_effects(model, election)
+    >>> effects.loc[("selfLR", "Strong Republican"), ["estimate", "std_error"]].round(3).tolist()
+    [0.122, 0.006]
     """
     fit = maximum(model, rows=True).over_population()
     frame, _, weight = fit.layout.population(fit.layout.table(X, sample_weight), sample_weight)

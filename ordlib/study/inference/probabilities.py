@@ -46,13 +46,36 @@ class Slopes(NamedTuple):
 
 
 def predicted_probabilities(model: Any, X: Any, level: float = 0.95) -> pd.DataFrame:
-    """Each row's probabilities, with intervals that are symmetric in the log odds, as in ``clm``.
+    """Each row's probabilities, with intervals that are symmetric in the log odds.
 
     With random intercepts they are over the population, whatever group a row names.
 
-    Returns:
-        The estimate, std_error, lower and upper, indexed by row and level. A probability that the
-        data do not identify is NaN.
+    Parameters
+    ----------
+    model : estimator
+        An unpenalised fit of `fit_formula`, `ProportionalOdds` or `CumulativeLink`.
+    X : DataFrame, dict or array-like
+        The rows to predict for.
+    level : float, default=0.95
+        The confidence level of the intervals.
+
+    Returns
+    -------
+    DataFrame
+        The estimate, std_error, lower and upper, by row and level. A probability that the data do
+        not identify is NaN.
+
+    Examples
+    --------
+    >>> from ordlib import datasets, fit_formula, inference
+    >>> election = datasets.load_anes96()
+    >>> model = fit_formula("PID ~ selfLR + educ", election)
+    >>> table = inference.predicted_probabilities(model, {"selfLR": 6, "educ": 4})
+    >>> table.loc[0].tail(2).round(2)
+                       estimate  std_error  lower  upper
+    level
+    Weak Republican        0.28       0.02   0.24   0.32
+    Strong Republican      0.38       0.03   0.33   0.43
     """
     fit = maximum(model, rows=True).over_population()
     frame = fit.layout.table(X)

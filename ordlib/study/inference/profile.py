@@ -25,10 +25,35 @@ def profile_intervals(
 ) -> pd.DataFrame:
     """The values of each coefficient that a likelihood-ratio test would not reject.
 
-    Give the rows of the fit. Each limit takes about four refits.
+    Each limit takes about four refits.
 
-    Returns:
+    Parameters
+    ----------
+    model : estimator
+        An unpenalised fit of `fit_formula`, `ProportionalOdds` or `CumulativeLink`.
+    X : DataFrame or array-like
+        The rows that the model was fitted to.
+    y : array-like of shape (n_rows,), optional
+        Their labels. A formula fit finds its own in X.
+    sample_weight : array-like of shape (n_rows,), optional
+        Their weights. A formula fit finds its own in X.
+    level : float, default=0.95
+        The confidence level of the intervals.
+
+    Returns
+    -------
+    DataFrame
         The estimate, lower and upper, by coefficient. One that is not identified has no limits.
+
+    Examples
+    --------
+    >>> from ordlib import datasets, fit_formula, inference
+    >>> election = datasets.load_anes96()
+    >>> model = fit_formula("PID ~ selfLR + educ", election)
+    >>> inference.profile_intervals(model, election).round(2)
+            estimate  lower  upper
+    selfLR      1.03   0.93   1.13
+    educ        0.25   0.18   0.33
     """
     fit = maximum(model, rows=True)
     require_true_likelihood(fit, "The summary's Wald intervals use those errors.")

@@ -41,14 +41,37 @@ _Tester = Callable[[tuple[int, ...], tuple[int, ...]], _Test]
 
 
 def term_tests(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> pd.DataFrame:
-    """Test each term, given the terms that do not contain it. Give the rows of the fit.
+    """Test each term, given the terms that do not contain it.
 
     These are likelihood-ratio tests, or Wald tests for a fit with robust errors. The p-values allow
     for few rows, clusters or groups.
 
-    Returns:
-        The statistic, df and p_value, by term. A term that cannot be tested gets NaN. If any
-        is untested or only partly tested, a column ``reason`` says why.
+    Parameters
+    ----------
+    model : estimator
+        An unpenalised fit of `fit_formula`, `ProportionalOdds` or `CumulativeLink`.
+    X : DataFrame or array-like
+        The rows that the model was fitted to.
+    y : array-like of shape (n_rows,), optional
+        Their labels. A formula fit finds its own in X.
+    sample_weight : array-like of shape (n_rows,), optional
+        Their weights. A formula fit finds its own in X.
+
+    Returns
+    -------
+    DataFrame
+        By term, the statistic, df and p_value. A term that cannot be tested gets NaN. If any is
+        untested or only partly tested, a column ``reason`` says why.
+
+    Examples
+    --------
+    >>> from ordlib import datasets, fit_formula, inference
+    >>> election = datasets.load_anes96()
+    >>> model = fit_formula("PID ~ selfLR + educ", election)
+    >>> inference.term_tests(model, election).round(2)
+            statistic  df  p_value
+    selfLR     463.21   1      0.0
+    educ        45.30   1      0.0
     """
     fit = maximum(model, rows=True)
     study = training_rows(fit, X, y, sample_weight)
@@ -142,12 +165,37 @@ def _cluster_df(fit: Result, study: Study) -> Callable[[Array], float]:
 
 
 def parallel_tests(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> pd.DataFrame:
-    """Test whether each term needs a coefficient of its own at every cut. Give the rows of the fit.
+    """Test whether each term needs a coefficient of its own at every cut.
 
-    These are score tests. With robust errors, they have Rao and Scott's correction.
+    These are score tests of proportional odds. With robust errors, they have Rao and Scott's
+    correction.
 
-    Returns:
-        A table like that of `term_tests`.
+    Parameters
+    ----------
+    model : estimator
+        An unpenalised fit of `fit_formula`, `ProportionalOdds` or `CumulativeLink`.
+    X : DataFrame or array-like
+        The rows that the model was fitted to.
+    y : array-like of shape (n_rows,), optional
+        Their labels. A formula fit finds its own in X.
+    sample_weight : array-like of shape (n_rows,), optional
+        Their weights. A formula fit finds its own in X.
+
+    Returns
+    -------
+    DataFrame
+        By term, the statistic, df and p_value. A term that cannot be tested gets NaN. If any is
+        untested or only partly tested, a column ``reason`` says why.
+
+    Examples
+    --------
+    >>> from ordlib import datasets, fit_formula, inference
+    >>> election = datasets.load_anes96()
+    >>> model = fit_formula("PID ~ selfLR + educ", election)
+    >>> inference.parallel_tests(model, election).round(2)
+            statistic  df  p_value
+    selfLR      49.75   5     0.00
+    educ        12.30   5     0.03
     """
     fit = maximum(model, rows=True)
     if fit.random_sd or fit.estimates.held or fit.predictor.n_thresholds < 2:

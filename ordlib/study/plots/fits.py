@@ -50,17 +50,43 @@ def probabilities(
     sample_weight: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each level's probability along one column of X, with pointwise bands.
+    """Each level's probability along one column, with pointwise bands.
 
     Past 12 curves, which is levels times groups of `by`, it shows each group's mean. Categories get
-    points, but past 40 of them each group of `by` gets one bar, divided among the levels. The bars
-    have no intervals, which ``inference.predicted_probabilities`` gives. The title says where the
-    other columns are held.
+    points. Past 40 points, each group gets one bar that is divided among the levels. The bars have
+    no intervals, which ``inference.predicted_probabilities`` gives. The title says where the other
+    columns are held.
 
-    Args:
-        by: A second column, whose categories or quartiles each get their own curves.
-        at: Values for other columns, in place of their median or commonest value.
-        sample_weight: How many rows each stands for. A formula fit finds its own in X.
+    Parameters
+    ----------
+    model : estimator
+        A fitted model of ordlib.
+    X : DataFrame or array-like
+        The rows that give each column its range and its usual value.
+    predictor : str or int
+        The column along the horizontal axis.
+    by : str or int, optional
+        A second column, whose categories or quartiles each get their own curves.
+    at : dict, optional
+        Values for other columns, in place of their median or commonest value.
+    level : float, default=0.95
+        The confidence level of the intervals.
+    sample_weight : array-like of shape (n_rows,), optional
+        Their weights. A formula fit finds its own in X.
+    ax : Axes, optional
+        Where to draw. By default a new figure is opened.
+
+    Returns
+    -------
+    Axes
+        The plot.
+
+    Examples
+    --------
+    >>> from ordlib import datasets, fit_formula, plots
+    >>> election = datasets.load_anes96()
+    >>> model = fit_formula("PID ~ selfLR + educ", election)
+    >>> ax = plots.probabilities(model, election, "selfLR")
     """
     fit = maximum(model, rows=True)
     frame, _, weight = fit.layout.population(fit.layout.table(X, sample_weight), sample_weight)
@@ -205,7 +231,35 @@ def _observations(model: Any, X: Any, y: Any, weights: Any, by: Any = None) -> O
 def scores(
     model: Any, X: Any, y: Any = None, sample_weight: Any = None, *, ax: Axes | None = None
 ) -> Axes:
-    """Each row's score, on the line of its true level, with the thresholds. Areas show weights."""
+    """Each row's score, on the line of its true level, with the thresholds.
+
+    The area of a point shows its weight.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted model of ordlib.
+    X : DataFrame or array-like
+        The rows to draw.
+    y : array-like of shape (n_rows,), optional
+        Their labels. A formula fit finds its own in X.
+    sample_weight : array-like of shape (n_rows,), optional
+        Their weights. A formula fit finds its own in X.
+    ax : Axes, optional
+        Where to draw. By default a new figure is opened.
+
+    Returns
+    -------
+    Axes
+        The plot.
+
+    Examples
+    --------
+    >>> from ordlib import datasets, fit_formula, plots
+    >>> election = datasets.load_anes96()
+    >>> model = fit_formula("PID ~ selfLR + educ", election)
+    >>> ax = plots.scores(model, election)
+    """
     shades = shades_for(model.levels_)
     X, y, weight = _observations(model, X, y, sample_weight)
     z = model.predict_latent(X)
@@ -239,9 +293,33 @@ def calibration(
     Where the model fits, a point's line reaches the end of its bar. The lines are 95% Wilson
     intervals, which take the rows as independent. Past 12 levels, neighbours are pooled into five.
 
-    Args:
-        by: The column of X that makes the groups. One with more than 12 numbers is cut into fifths,
-            and by default so is the predicted mean rank.
+    Parameters
+    ----------
+    model : estimator
+        A fitted model of ordlib.
+    X : DataFrame or array-like
+        The rows to draw.
+    y : array-like of shape (n_rows,), optional
+        Their labels. A formula fit finds its own in X.
+    by : str or int, optional
+        The column of X that makes the groups. One with more than 12 numbers is cut into fifths. By
+        default the groups are fifths of the predicted mean rank.
+    sample_weight : array-like of shape (n_rows,), optional
+        Their weights. A formula fit finds its own in X.
+    ax : Axes, optional
+        Where to draw. By default a new figure is opened.
+
+    Returns
+    -------
+    Axes
+        The plot.
+
+    Examples
+    --------
+    >>> from ordlib import datasets, fit_formula, plots
+    >>> election = datasets.load_anes96()
+    >>> model = fit_formula("PID ~ selfLR + educ", election)
+    >>> ax = plots.calibration(model, election, by="educ")
     """
     X, y, weight = _observations(model, X, y, sample_weight, by)
     if not hasattr(model, "predict_proba"):

@@ -29,10 +29,33 @@ def odds_ratios(
     level: float = 0.95,
     ax: Axes | None = None,
 ) -> Axes:
-    """A forest plot of the odds ratios and their intervals. A category is named with its reference.
+    """A forest plot of the odds ratios and their intervals.
 
-    Args:
-        per: A step for some columns in place of one unit, as ``{"age": 10}`` or ``X.std()``.
+    A category is named with its reference.
+
+    Parameters
+    ----------
+    model : estimator
+        An unpenalised fit of `fit_formula`, `ProportionalOdds` or `CumulativeLink`.
+    per : dict or Series, optional
+        A step for some columns in place of one unit, as ``{"age": 10}`` or ``X.std()``. Their names
+        then state it.
+    level : float, default=0.95
+        The confidence level of the intervals.
+    ax : Axes, optional
+        Where to draw. By default a new figure is opened.
+
+    Returns
+    -------
+    Axes
+        The plot.
+
+    Examples
+    --------
+    >>> from ordlib import datasets, fit_formula, plots
+    >>> election = datasets.load_anes96()
+    >>> model = fit_formula("PID ~ selfLR + educ", election)
+    >>> ax = plots.odds_ratios(model, per={"educ": 2})
     """
     table, fit = effects.odds_ratios(model, level, per=per), maximum(model)
     labels = _steps_and_labels(fit, per)[1]
@@ -61,8 +84,35 @@ def proportional_odds(
 ) -> Axes:
     """Each cut's own odds ratios beside the model's. Under proportional odds they agree.
 
-    Args:
-        per: As in `odds_ratios`.
+    Parameters
+    ----------
+    model : estimator
+        An unpenalised fit of `fit_formula`, `ProportionalOdds` or `CumulativeLink`.
+    X : DataFrame or array-like
+        The rows that the model was fitted to.
+    y : array-like of shape (n_rows,), optional
+        Their labels. A formula fit finds its own in X.
+    sample_weight : array-like of shape (n_rows,), optional
+        Their weights. A formula fit finds its own in X.
+    per : dict or Series, optional
+        A step for some columns in place of one unit, as ``{"age": 10}`` or ``X.std()``. Their names
+        then state it.
+    level : float, default=0.95
+        The confidence level of the intervals.
+    ax : Axes, optional
+        Where to draw. By default a new figure is opened.
+
+    Returns
+    -------
+    Axes
+        The plot.
+
+    Examples
+    --------
+    >>> from ordlib import datasets, fit_formula, plots
+    >>> election = datasets.load_anes96()
+    >>> model = fit_formula("PID ~ selfLR + educ", election)
+    >>> ax = plots.proportional_odds(model, election)
     """
     fit = maximum(model)
     steps, labels = _steps_and_labels(fit, per)
