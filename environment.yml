@@ -5,10 +5,11 @@ channels:
 dependencies:
   - python>=3.12
   - beautifulsoup4>=4.13
+  - cloudpickle>=3.0
   - formulaic>=1.2,<1.3
   - narwhals>=2.0
   - numpy>=2.0
-  - openpyxl>=3.1
+  - openpyxl>=3.1.5
   - pandas>=2.2
   - scikit-learn>=1.7,<1.11
   - scipy>=1.15

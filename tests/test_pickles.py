@@ -160,6 +160,8 @@ def test_todays_files_open_whole(tmp_path):
         fit_formula("PID ~ selfLR", TABLE, nominal="vote", scale="educ", link="probit"),
         fit_formula("PID ~ selfLR + (1 | income)", TABLE),
         fit_formula("PID ~ selfLR", TABLE, link=stats.norm(0, 2)),
+        fit_formula("PID ~ selfLR", TABLE, link=stats.make_distribution(stats.logistic)()),
+        ordlib.CumulativeLink(link=2 * stats.make_distribution(stats.logistic)()).fit(X, y),
         ordlib.KernelOrdinal(ordlib.AllThreshold(loss=squared_hinge)).fit(X, y),
     ]
     (tmp_path / "models").write_bytes(pickle.dumps([(m, answers_of(m)) for m in models]))
@@ -187,3 +189,16 @@ def test_a_clone_refits_the_same_model():
     model = fit_formula("PID ~ .", make.FEW, weights="n")
     assert model.formula == "PID ~ selfLR + age"
     assert_allclose(clone(model).fit(make.FEW).coef_, model.coef_)
+
+
+def test_a_link_that_scipy_copies_wrongly_is_cloned_rightly_and_stored_rightly_or_not_at_all():
+    model = fit_formula("PID ~ selfLR", TABLE, link=stats.Normal(mu=0, sigma=2))
+    assert_allclose(clone(model).fit(TABLE).coef_, model.coef_)
+    try:
+        stored = pickle.dumps(model)
+    except ValueError as refusal:
+        assert "stats.norm" in str(refusal)
+    else:
+        assert_allclose(
+            pickle.loads(stored).level_probabilities(TABLE), model.level_probabilities(TABLE)
+        )

@@ -71,6 +71,7 @@ def slopes(function, point, step=1e-5):
 
 def test_the_headings_are_stable_and_each_has_one_block():
     assert list(BLOCKS) == [  # other pages link to these
+        "A table of odds ratios for a paper",
         "Multiple imputation",
         "An effect averaged over visits",
         "A continuous outcome",
@@ -150,9 +151,22 @@ def test_words_give_what_numbers_give(heading, data, result, until, monkeypatch)
 @pytest.mark.usefixtures("needs_lightgbm")
 @pytest.mark.parametrize("heading", ["A small neural network", "Boosting with LightGBM"])
 def test_a_recipe_that_needs_ranks_stops_at_words(heading, monkeypatch):
+    if "network" in heading:
+        pytest.importorskip("torch")
     give_words(monkeypatch)["split"]()
     with pytest.raises((TypeError, ValueError), match="str|label"):
         run(heading)
+
+
+def test_the_table_of_odds_ratios_is_escaped_and_has_the_peers_numbers():
+    recipe, election = run("A table of odds ratios for a paper"), datasets.load_anes96()
+    X = election[["selfLR", "age", "educ"]].assign(vote=1 * (election["vote"] == "Dole"))
+    peer = OrderedModel(election["PID"], X, distr="logit").fit(method="newton", disp=False)
+    ratio, p_value = np.exp(10 * peer.params["age"]), peer.pvalues["age"]
+    row = re.search(r"Age, per 10 years & (\S+) & (\S+) to (\S+) & (\S+) ", recipe.latex)
+    expected = [ratio, *np.exp(10 * peer.conf_int().loc["age"]), p_value]
+    assert_allclose([float(cell) for cell in row.groups()], expected, atol=0.006)
+    assert r"Education \& training &" in recipe.latex and "$<$0.001" in recipe.latex
 
 
 def test_pooling_matches_mice(r, monkeypatch):
@@ -287,15 +301,21 @@ def test_the_lasso_path_is_optimal_at_every_penalty():
     assert (sizes[0], sizes[-1]) == (0, recipe.d) and len(set(sizes)) > 4
 
 
-def test_the_networks_gradient_matches_differences():
-    recipe = run("A small neural network")
-    for point in (recipe.start, recipe.point):
-        expected = slopes(lambda p: recipe.objective(p)[0], point)
-        assert_allclose(recipe.objective(point)[1], expected, atol=1e-5)
+def test_the_networks_gradient_matches_pytorchs_own():
+    torch = pytest.importorskip("torch")
+    recipe = run("A small neural network", until="groups = ")
+    value, tensors = recipe.backward(), [*recipe.network.parameters(), recipe.cuts]
+    signs = torch.tensor(np.where(np.arange(1, recipe.y.max()) < recipe.y[:, None], -1.0, 1.0))
+    margins = signs * (recipe.cuts - recipe.network(recipe.inputs)[:, None])
+    literal = torch.log1p(torch.exp(-margins)).sum()
+    assert_allclose(value, literal.item())
+    for tensor, expected in zip(tensors, torch.autograd.grad(literal, tensors)):
+        assert_allclose(tensor.grad, expected, atol=1e-8)
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_network_beats_a_linear_score(seed):
+    pytest.importorskip("torch")
     recipe = run("A small neural network", seed)
     linear = AllThreshold(loss="logistic", alpha=recipe.alpha).fit(recipe.X, recipe.y)
     error = abs(recipe.predicted - recipe.y_test).mean()

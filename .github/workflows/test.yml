@@ -8,13 +8,13 @@ permissions:
 env:
   ORDLIB_REQUIRE_LIGHTGBM: "1"
 
-defaults:
-  run:
-    shell: bash -el {0}
-
 jobs:
   conda:
     runs-on: ubuntu-latest
+    defaults:
+      run:
+        # A login shell activates the environment. Elsewhere it could put another Python first.
+        shell: bash -el {0}
     steps:
       - uses: actions/checkout@v6
       - uses: mamba-org/setup-micromamba@v3

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import cloudpickle
 import numpy as np
 from scipy import stats
 
@@ -130,6 +131,31 @@ def as_link(link: Any) -> Link:
     convex = np.all(slopes >= np.maximum.accumulate(slopes) - _TOLERANCE / noise.spread)
     start = None if convex else as_link(stats.logistic(noise.median, noise.spread))
     return Link(noise.name, noise.terms, noise.quantile, start=start, distribution=link)
+
+
+def stored_link(link: Any) -> Any:
+    """A link as a pickle can hold it.
+
+    `stats.make_distribution` makes a class that no module has, and plain pickle stores only a
+    class's name. So SciPy's newer distributions are stored whole.
+    """
+    if not hasattr(link, "logccdf"):
+        return link
+    stored, shares = cloudpickle.dumps(link), np.array([0.1, 0.7])
+    if not np.allclose(restored_link(stored).icdf(shares), link.icdf(shares)):
+        raise ValueError(
+            f"This model cannot be stored, since SciPy loses the parameters of its link {link} in "
+            "a copy. Refit with the older kind of distribution, such as stats.norm(0, 2)."
+        )
+    return stored
+
+
+def restored_link(stored: Any) -> Any:
+    if not isinstance(stored, bytes):
+        return stored
+    # SciPy's class of shifted distributions lacks its attributes until a process has made one.
+    _ = 2 * stats.Normal() + 1
+    return cloudpickle.loads(stored)
 
 
 class _Noise:

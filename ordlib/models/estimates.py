@@ -11,7 +11,7 @@ from ordlib.fitting.covariance import Covariance
 from ordlib.fitting.freedom import DegreesOfFreedom
 from ordlib.fitting.rows import Rows, dense
 from ordlib.inputs.features import are_whole
-from ordlib.losses.custom import as_link
+from ordlib.losses.custom import as_link, restored_link, stored_link
 from ordlib.losses.links import Link
 from ordlib.models.edges import Levels
 
@@ -67,7 +67,7 @@ class Estimates:
         """In plain types, so that a pickle names none of our private classes."""
         return vars(self) | {
             "levels": tuple(self.levels),
-            "link": self.link and (self.link.distribution or self.link.name),
+            "link": self.link and stored_link(self.link.distribution or self.link.name),
             "covariance": self.covariance and (*self.covariance[:3], *self.covariance.freedom),
             "fingerprint": tuple(self.fingerprint),
         }
@@ -77,7 +77,7 @@ class Estimates:
         parts = stored["covariance"]
         typed: dict[str, Any] = {
             "levels": Levels(*stored["levels"]),
-            "link": stored["link"] and as_link(stored["link"]),
+            "link": stored["link"] and as_link(restored_link(stored["link"])),
             "covariance": parts
             and Covariance(parts[0], parts[1], parts[2], DegreesOfFreedom(*parts[3:])),
             "fingerprint": Fingerprint(*stored["fingerprint"]),

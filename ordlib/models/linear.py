@@ -14,6 +14,7 @@ from ordlib.fitting.covariance import moves_along
 from ordlib.fitting.linear import LinearFit, Problem, fit_linear
 from ordlib.fitting.rows import Rows, dense
 from ordlib.inputs import features
+from ordlib.losses.custom import restored_link, stored_link
 from ordlib.losses.links import LOGIT, Link
 from ordlib.models.base import OrdinalModel, Training
 from ordlib.models.edges import Edges
@@ -239,14 +240,24 @@ class LinearModel(OrdinalModel):
         """
         return Summary(estimates_of(self), level)
 
+    def __sklearn_clone__(self) -> Self:
+        clone = super().__sklearn_clone__()
+        if "link" in vars(self):  # A copy of stats.Normal(sigma=2) would be the standard normal.
+            clone.link = vars(self)["link"]
+        return clone
+
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
+        if "link" in state:
+            state["link"] = stored_link(state["link"])
         if "_estimates_" in state:
             state["_estimates_"] = self._estimates_.stored()
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
+        if "link" in state:
+            vars(self)["link"] = restored_link(state["link"])
         if stored := vars(self).get("_estimates_"):
             self._estimates_ = Estimates.restored(stored)
 
