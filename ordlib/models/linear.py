@@ -257,7 +257,7 @@ class LinearModel(OrdinalModel):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "link" in state:
-            vars(self)["link"] = restored_link(state["link"])
+            self.link = restored_link(state["link"])
         if stored := vars(self).get("_estimates_"):
             self._estimates_ = Estimates.restored(stored)
 
