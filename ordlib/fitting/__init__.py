@@ -5,11 +5,11 @@ The names below are all that study/ may take from the solver.
 
 from ordlib.fitting.covariance import NEGLIGIBLE, Covariance, invert, moves_along
 from ordlib.fitting.freedom import MOST_UNKNOWN, DegreesOfFreedom, Reference, bartlett, hotelling
-from ordlib.fitting.linear import MAX_UNPENALISED_COLUMNS, LinearFit, Problem, fit_linear
 from ordlib.fitting.newton import minimize
 from ordlib.fitting.objective import Objective
 from ordlib.fitting.predictor import SharedThresholds, Wanted, at_thresholds, by_threshold
 from ordlib.fitting.rows import Block, Rows, dense, weighted_gram
+from ordlib.fitting.solver import MAX_UNPENALISED_COLUMNS, LinearFit, Problem, fit_linear
 from ordlib.fitting.stopping import Stop, Stopping
 
 __all__ = [

@@ -6,10 +6,10 @@ columns, where it also finds its outcome and weights. With random intercepts, a 
 whether it holds within a group or over the population.
 """
 
+from ordlib.study.inference.averages import adjusted_predictions, marginal_effects
 from ordlib.study.inference.brant import brant_test, coefficients_by_cut
 from ordlib.study.inference.effects import contrast, odds_ratios
 from ordlib.study.inference.likelihood_ratio import LikelihoodRatio, likelihood_ratio_test
-from ordlib.study.inference.margins import adjusted_predictions, marginal_effects
 from ordlib.study.inference.probabilities import predicted_probabilities
 from ordlib.study.inference.profile import profile_intervals
 from ordlib.study.inference.terms import parallel_tests, term_tests

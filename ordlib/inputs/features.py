@@ -10,7 +10,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from ordlib._common import Array, Matrix, listing
-from ordlib.inputs.frames import as_pandas
+from ordlib.inputs.conversion import as_pandas
 
 _ENCODE = "Encode text and categories as numbers, or let ordlib.fit_formula do it."
 

@@ -10,7 +10,7 @@ from sklearn.utils import column_or_1d
 
 from ordlib._common import Array, closest, listing
 from ordlib.exceptions import LevelWarning
-from ordlib.inputs.frames import as_pandas
+from ordlib.inputs.conversion import as_pandas
 from ordlib.inputs.order import natural_order, no_order, refuse_missing_codes, same_number, spelling
 
 

@@ -18,7 +18,7 @@ from ordlib.fitting.stopping import Stopping
 from ordlib.inputs import features
 from ordlib.inputs.labels import Labels, encode, read_labels, sorting_order
 from ordlib.models import callers
-from ordlib.models.edges import Edges, Levels
+from ordlib.models.predictions import Edges, Levels
 from ordlib.models.truth import Scored, read_truth
 
 

@@ -13,7 +13,7 @@ from ordlib.fitting.rows import Rows, dense
 from ordlib.inputs.features import are_whole
 from ordlib.losses.custom import as_link, restored_link, stored_link
 from ordlib.losses.links import Link
-from ordlib.models.edges import Levels
+from ordlib.models.predictions import Levels
 
 _FIRST_ROWS = 32  # These rule out nearly every column of measurements, at no cost.
 

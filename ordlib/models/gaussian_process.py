@@ -14,7 +14,6 @@ from threadpoolctl import threadpool_limits
 from ordlib._common import Array, Matrix, choose
 from ordlib.exceptions import ConvergenceWarning
 from ordlib.fitting.distances import default_lengths, gaussian_kernel, squared_distances
-from ordlib.fitting.process.evidence import Evidence, EvidenceFit, maximize_evidence
 from ordlib.fitting.process.laplace import Laplace
 from ordlib.fitting.process.posterior import Approximation, Sites, predictive_probabilities
 from ordlib.fitting.process.propagation import Propagation
@@ -24,13 +23,14 @@ from ordlib.fitting.process.starts import (
     keep_to_peak,
     without_copies,
 )
+from ordlib.fitting.process.tuning import Evidence, EvidenceFit, maximize_evidence
 from ordlib.fitting.rows import Block
 from ordlib.fitting.stopping import Stopping
 from ordlib.inputs.features import number
 from ordlib.losses.links import LOGIT, PROBIT
 from ordlib.models.base import OrdinalModel
-from ordlib.models.edges import Edges
 from ordlib.models.kernel import isolates_rows
+from ordlib.models.predictions import Edges
 
 MAX_ROWS = 5_000
 MAX_GRADIENT_ENTRIES = 200_000_000

@@ -15,8 +15,8 @@ from ordlib.fitting.distances import default_lengths, gaussian_kernel
 from ordlib.fitting.rows import dense
 from ordlib.inputs import features
 from ordlib.models.base import OrdinalModel
-from ordlib.models.edges import Edges
 from ordlib.models.linear import LinearModel
+from ordlib.models.predictions import Edges
 
 MAX_LANDMARKS = 5_000
 MAX_FEATURE_ENTRIES = 250_000_000

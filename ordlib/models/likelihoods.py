@@ -8,13 +8,13 @@ import pandas as pd
 
 from ordlib._common import Array
 from ordlib.fitting.covariance import Covariance
-from ordlib.fitting.linear import Problem
 from ordlib.fitting.predictor import SharedThresholds
+from ordlib.fitting.solver import Problem
 from ordlib.inputs.features import number
 from ordlib.losses.custom import as_link
-from ordlib.models.edges import cut_names
 from ordlib.models.estimates import Estimates, Fingerprint, correlations, offset_moments, two_values
 from ordlib.models.linear import LinearModel, estimates_of
+from ordlib.models.predictions import cut_names
 from ordlib.models.trouble import not_convex
 
 MAX_COVARIANCE_SIZE = 10_000

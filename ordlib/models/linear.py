@@ -11,14 +11,14 @@ from sklearn.utils.validation import check_is_fitted
 from ordlib._common import Array, Matrix, warn
 from ordlib.exceptions import CollinearityWarning
 from ordlib.fitting.covariance import moves_along
-from ordlib.fitting.linear import LinearFit, Problem, fit_linear
 from ordlib.fitting.rows import Rows, dense
+from ordlib.fitting.solver import LinearFit, Problem, fit_linear
 from ordlib.inputs import features
 from ordlib.losses.custom import restored_link, stored_link
 from ordlib.losses.links import LOGIT, Link
 from ordlib.models.base import OrdinalModel, Training
-from ordlib.models.edges import Edges
 from ordlib.models.estimates import Estimates, Fingerprint, column_names
+from ordlib.models.predictions import Edges
 from ordlib.models.summary import Summary
 from ordlib.models.trouble import describe
 from ordlib.models.truth import Scored

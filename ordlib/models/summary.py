@@ -12,8 +12,8 @@ from scipy import special
 
 from ordlib import _legacy
 from ordlib.fitting.freedom import Reference, bartlett, hotelling
-from ordlib.models.edges import cut_names
 from ordlib.models.estimates import Estimates
+from ordlib.models.predictions import cut_names
 from ordlib.models.trouble import LOCAL
 from ordlib.models.wald import NO_FREEDOM, identified_part, wald_statistic, wald_table, with_reasons
 

@@ -7,8 +7,8 @@ from sklearn.utils import Tags
 
 from ordlib._common import Array, listing
 from ordlib.exceptions import LevelWarning
-from ordlib.fitting.linear import Problem
 from ordlib.fitting.predictor import SharedThresholds
+from ordlib.fitting.solver import Problem
 from ordlib.inputs.features import number
 from ordlib.inputs.labels import Labels, any_order
 from ordlib.losses.constructions import AllThresholdLoss, Construction, ImmediateLoss

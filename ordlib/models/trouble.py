@@ -10,7 +10,7 @@ from ordlib.exceptions import (
     SeparationWarning,
 )
 from ordlib.fitting.conditioning import Dependency
-from ordlib.fitting.linear import LinearFit
+from ordlib.fitting.solver import LinearFit
 from ordlib.fitting.stopping import Stop
 from ordlib.losses.edges import Loss
 

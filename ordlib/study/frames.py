@@ -14,8 +14,8 @@ from sklearn.utils import check_consistent_length
 
 from ordlib._common import Array, listing, nearest, warn
 from ordlib.exceptions import MissingDataWarning
+from ordlib.inputs.conversion import as_pandas
 from ordlib.inputs.features import counted_rows
-from ordlib.inputs.frames import as_pandas
 
 
 class Observations(NamedTuple):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from ordlib.inputs.frames import as_pandas
+from ordlib.inputs.conversion import as_pandas
 from ordlib.study.frames import column_names, take
 from ordlib.study.model import FormulaModel
 from ordlib.study.specification import Specification

@@ -9,9 +9,9 @@ import pandas as pd
 from ordlib._common import Array, listing
 from ordlib.fitting import Rows, dense
 from ordlib.inputs import features
-from ordlib.inputs.frames import as_pandas
-from ordlib.models.edges import Levels
+from ordlib.inputs.conversion import as_pandas
 from ordlib.models.estimates import Estimates
+from ordlib.models.predictions import Levels
 from ordlib.study.fitting.varying import FARTHEST_LOG_SIGMA, Varying
 from ordlib.study.formulas.roles import Roles, Term
 from ordlib.study.frames import (

@@ -10,15 +10,14 @@ from sklearn.utils.validation import check_is_fitted
 from ordlib._common import Array
 from ordlib.fitting import LinearFit, Rows
 from ordlib.inputs import features
-from ordlib.models.edges import Edges
 from ordlib.models.estimates import Fingerprint, correlations, offset_moments, two_values
 from ordlib.models.likelihoods import CumulativeLink
 from ordlib.models.linear import LinearModel, estimates_of
+from ordlib.models.predictions import Edges
 from ordlib.models.summary import Summary
 from ordlib.models.trouble import not_convex
 from ordlib.models.truth import Scored
-from ordlib.study import trouble, weighted
-from ordlib.study.edges import RowEdges
+from ordlib.study import diagnosis, weighted
 from ordlib.study.fitting.mixed.search import RandomFit
 from ordlib.study.fitting.study import Study
 from ordlib.study.formulas import operators, pitfalls
@@ -36,8 +35,9 @@ from ordlib.study.frames import (
 from ordlib.study.groups import Drawn, Grouped, clusters_drawn, grouped, places_of_groups
 from ordlib.study.layout import FormulaLayout, PlainLayout
 from ordlib.study.result import Clusters, Random, Result
+from ordlib.study.row_predictions import RowEdges
 from ordlib.study.specification import Specification
-from ordlib.study.summary import extras
+from ordlib.study.summary_extras import extras
 
 
 class FormulaModel(CumulativeLink):
@@ -370,7 +370,7 @@ class FormulaModel(CumulativeLink):
 
         if fit.dependencies:
             doubts += _empty_cells(roles, frame)
-        doubts += trouble.of_fit(fit, random, layout, groups.study)
+        doubts += diagnosis.of_fit(fit, random, layout, groups.study)
         doubts += not_convex(spec.link, self.link)
         clusters = intercepts = None
         if survey := groups.study.survey:

@@ -9,8 +9,8 @@ import numpy as np
 from ordlib._common import Array
 from ordlib.fitting import Covariance
 from ordlib.losses.links import Link
-from ordlib.models.edges import Levels
 from ordlib.models.estimates import Estimates
+from ordlib.models.predictions import Levels
 from ordlib.study.fitting.varying import Varying
 from ordlib.study.layout import Layout
 

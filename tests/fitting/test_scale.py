@@ -16,7 +16,7 @@ from ordlib import (
     ProportionalOdds,
     SeparationWarning,
 )
-from ordlib.fitting import linear, newton
+from ordlib.fitting import newton, solver
 from tests.helpers import draw, parameters
 
 MODELS = [CumulativeLink(link=link, alpha=1) for link in ("logit", "probit", "loglog", "cauchit")]
@@ -30,7 +30,7 @@ def test_a_start_from_a_sample_changes_nothing(model, outlier, monkeypatch):
     X, y = draw(n=20_000)
     X[1, 0] += outlier  # a row that the sample misses
     quick = parameters(model.fit(X, y)), model.objective_
-    monkeypatch.setattr(linear, "minimize_from_sample", newton.minimize)
+    monkeypatch.setattr(solver, "minimize_from_sample", newton.minimize)
     assert_allclose(quick[0], parameters(model.fit(X, y)), atol=1e-7)
     assert_allclose(quick[1], model.objective_, rtol=1e-12)
 
@@ -38,7 +38,7 @@ def test_a_start_from_a_sample_changes_nothing(model, outlier, monkeypatch):
 def test_standard_errors_after_a_sample(monkeypatch):
     X, y = draw(n=40_000, d=10)
     quick = ProportionalOdds().fit(X, y).standard_errors()
-    monkeypatch.setattr(linear, "minimize_from_sample", newton.minimize)
+    monkeypatch.setattr(solver, "minimize_from_sample", newton.minimize)
     assert_allclose(quick, ProportionalOdds().fit(X, y).standard_errors(), rtol=2e-5)
 
 

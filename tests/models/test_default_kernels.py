@@ -12,7 +12,7 @@ from sklearn.gaussian_process.kernels import RBF
 from ordlib import GaussianProcessOrdinal, KernelOrdinal, ProportionalOdds
 from ordlib.fitting.distances import default_lengths
 from ordlib.fitting.process import propagation
-from ordlib.fitting.process.evidence import Evidence
+from ordlib.fitting.process.tuning import Evidence
 from ordlib.fitting.rows import Block
 from ordlib.losses.links import PROBIT
 from tests.helpers import draw

@@ -15,7 +15,6 @@ from ordlib import (
     ProportionalOdds,
     SeparationWarning,
 )
-from ordlib.fitting import linear
 from tests.helpers import REFERENCE, draw, parameters, read_case
 
 CASES = json.loads((REFERENCE / "hard-cases" / "expected.json").read_text())

@@ -17,9 +17,9 @@ from ordlib import (
     ProportionalOdds,
     checks,
 )
-from ordlib.fitting.process.evidence import Evidence
 from ordlib.fitting.process.laplace import Laplace
 from ordlib.fitting.process.posterior import predictive_probabilities
+from ordlib.fitting.process.tuning import Evidence
 from ordlib.fitting.rows import Block
 from ordlib.losses.links import LINKS
 from tests.helpers import draw, read_case

@@ -7,7 +7,7 @@ from sklearn.gaussian_process.kernels import RBF, Matern
 import ordlib
 from ordlib import GaussianProcessOrdinal, checks
 from ordlib.fitting.process import propagation
-from ordlib.fitting.process.evidence import Evidence
+from ordlib.fitting.process.tuning import Evidence
 from ordlib.fitting.rows import Block
 from ordlib.losses.links import PROBIT
 from tests.helpers import draw

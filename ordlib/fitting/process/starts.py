@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.gaussian_process.kernels import RBF
 
 from ordlib._common import Array
-from ordlib.fitting.process.evidence import Evidence, maximize_evidence
+from ordlib.fitting.process.tuning import Evidence, maximize_evidence
 from ordlib.fitting.rows import Block
 from ordlib.fitting.stopping import Stopping
 

@@ -10,7 +10,7 @@ from formulaic.transforms.contrasts import TreatmentContrasts
 from sklearn.utils import gen_batches
 
 from ordlib._common import Array, listing, nearest
-from ordlib.inputs.frames import EXACT_INTEGERS
+from ordlib.inputs.conversion import EXACT_INTEGERS
 from ordlib.study.formulas.factors import (
     FUNCTIONS,
     code_in,

@@ -11,7 +11,6 @@ import pandas as pd
 
 from ordlib._common import Array, listing, nearest
 from ordlib.exceptions import CollinearityWarning
-from ordlib.study._common import mostly_numbers
 from ordlib.study.formulas.design import Design, plain_columns
 from ordlib.study.formulas.factors import (
     BACKTICKED,
@@ -24,6 +23,7 @@ from ordlib.study.formulas.factors import (
 )
 from ordlib.study.formulas.text import symbol, tokens
 from ordlib.study.matching import refuse_respellings
+from ordlib.study.wording import mostly_numbers
 
 MAX_CATEGORIES = 2_000
 _R_HABITS = {

@@ -9,11 +9,11 @@ import pandas as pd
 from ordlib._common import Array, choose, listing, nearest, warn
 from ordlib.exceptions import OrdlibWarning
 from ordlib.inputs.features import number
-from ordlib.study._common import rounded
 from ordlib.study.frames import as_frame, find_column, take
 from ordlib.study.inference.guards import maximum
 from ordlib.study.inference.tables import WITHIN, Errors, delta_errors, identified_table, scoped
 from ordlib.study.result import Result
+from ordlib.study.wording import rounded
 
 
 def odds_ratios(

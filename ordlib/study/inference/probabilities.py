@@ -12,11 +12,11 @@ from ordlib._common import Array, warn
 from ordlib.exceptions import LevelWarning
 from ordlib.fitting import Block
 from ordlib.models.wald import with_reasons
-from ordlib.study.edges import normal_nodes
 from ordlib.study.fitting.varying import RowSlopes
 from ordlib.study.inference.guards import maximum
 from ordlib.study.inference.tables import Errors, by_level, delta_errors, scoped
 from ordlib.study.result import Result
+from ordlib.study.row_predictions import normal_nodes
 
 MAX_TABLE_ROWS = 50_000_000
 

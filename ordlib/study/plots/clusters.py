@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from ordlib._common import Array
 from ordlib.plots.canvas import panels
-from ordlib.study.plots.labels import MOST_LINES, literal, row_height
+from ordlib.study.plots.names import MOST_LINES, literal, row_height
 
 _MOST_CATEGORIES = 60
 ROOM = 70  # across the page, in marks or in characters

@@ -11,23 +11,23 @@ from matplotlib.lines import Line2D
 from scipy import stats
 
 from ordlib._common import Array
+from ordlib.inputs.conversion import as_pandas
 from ordlib.inputs.features import are_whole
-from ordlib.inputs.frames import as_pandas
 from ordlib.inputs.labels import encode, ranks_of, read_labels
 from ordlib.models.wrappers import levels_of
 from ordlib.plots.canvas import level_colors, panels
 from ordlib.study import weighted
-from ordlib.study._common import rounded
 from ordlib.study.frames import Observations, counted, take
+from ordlib.study.inference.averages import RANKS, adjusted_predictions, level_values
 from ordlib.study.inference.effects import variable
 from ordlib.study.inference.guards import maximum
-from ordlib.study.inference.margins import RANKS, adjusted_predictions, level_values
 from ordlib.study.inference.probabilities import predicted_probabilities
 from ordlib.study.model import FormulaModel, result_of
 from ordlib.study.plots.clusters import ROOM, Clusters
-from ordlib.study.plots.labels import literal, shades_for, side_legend
+from ordlib.study.plots.names import literal, shades_for, side_legend
 from ordlib.study.plots.stacks import MOST_BARS, stacks
 from ordlib.study.result import Result
+from ordlib.study.wording import rounded
 
 _LIMITS = ["estimate", "lower", "upper"]
 _MOST_CURVES = 12  # past this many, the mean of the levels is drawn

@@ -15,7 +15,7 @@ from ordlib.study.inference import brant, effects
 from ordlib.study.inference.effects import stated_steps
 from ordlib.study.inference.guards import maximum
 from ordlib.study.layout import FormulaLayout, Layout
-from ordlib.study.plots.labels import literal, row_height, shades_for, side_legend
+from ordlib.study.plots.names import literal, row_height, shades_for, side_legend
 from ordlib.study.result import Result
 
 _LIMITS = ["estimate", "lower", "upper"]

@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 
 from ordlib._common import Array
 from ordlib.plots.canvas import level_colors, panels
-from ordlib.study.plots.labels import literal, row_height, side_legend
+from ordlib.study.plots.names import literal, row_height, side_legend
 
 MOST_BARS = 24
 _GAP = 0.5  # between categories, in bars

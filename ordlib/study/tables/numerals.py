@@ -7,10 +7,10 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from ordlib._common import listing
-from ordlib.study._common import mostly_numbers
 from ordlib.study.tables import cells
 from ordlib.study.tables.cells import SPELLINGS, UNIT, distinct_texts, is_number, signed
 from ordlib.study.tables.options import Options
+from ordlib.study.wording import mostly_numbers
 
 _NUMERALS = re.compile(r"[-+.,\deE '’$€£¥%()]++")  # a quick first test of a number
 _TWO_CHOICES = re.compile(r"(1\d|[1-9]),(?!\1$)(1\d|[1-9])")  # "1,2" may be two ticked boxes.

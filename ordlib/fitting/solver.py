@@ -12,9 +12,9 @@ from scipy.optimize import isotonic_regression
 from ordlib._common import Array
 from ordlib.fitting.conditioning import Dependency, roughly_conditioned, well_conditioned
 from ordlib.fitting.covariance import Covariance, invert
+from ordlib.fitting.far_rows import without_far_rows
 from ordlib.fitting.freedom import DegreesOfFreedom, bartlett
 from ordlib.fitting.hinge import minimize_hinge
-from ordlib.fitting.leverage import without_far_rows
 from ordlib.fitting.multipliers import minimize_smooth_hinge
 from ordlib.fitting.newton import Minimum, is_nearly_singular
 from ordlib.fitting.objective import Objective

@@ -6,7 +6,7 @@ import numpy as np
 
 from ordlib._common import Array, warn
 from ordlib.exceptions import LevelWarning
-from ordlib.models.edges import Edges
+from ordlib.models.predictions import Edges
 from ordlib.study.fitting.varying import FARTHEST_LOG_SIGMA
 from ordlib.study.result import Result
 
