@@ -168,7 +168,11 @@ def benchmark_split(name: str, bins: int, seed: int) -> tuple[Array, Array, Arra
     counts = np.array(_TRAINING_COUNTS[name][bins == 10])
     train = place <= counts[y - 1]
     # Our copy of machine has fewer rows in one of 10 bins than the authors train on.
-    train[np.argsort(lottery + train)[: counts.sum() - train.sum()]] = True
+    shortfall = counts.sum() - train.sum()
+    unused = np.flatnonzero(~train)
+    train[unused[np.argsort(lottery[unused])[:shortfall]]] = True
     indicator = np.isin(X, (0, 1)).all(0)
-    X = np.where(indicator, X, (X - X[train].mean(0)) / np.where(indicator, 1, X[train].std(0)))
+    centre = np.where(indicator, 0, X[train].mean(0))
+    spread = np.where(indicator, 1, X[train].std(0))
+    X = (X - centre) / spread
     return X[train], X[~train], y[train], y[~train]

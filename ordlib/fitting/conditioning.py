@@ -34,8 +34,10 @@ class Coordinates(NamedTuple):
 
 def well_conditioned(rows: Rows, alpha: float, intercept: bool) -> Coordinates:
     """The cheapest sound view of the rows. Free thresholds act as an `intercept`."""
-    limit = 1e10 if alpha else 1e6  # standard errors need more digits than steps do
+    # A fit with no penalty has standard errors, which need more digits than its steps do.
+    limit = 1e10 if alpha else 1e6
     size = max(2000, 4 * rows.n_features)
+    # Centring is tried only if it is needed, and only where thresholds can absorb it.
     for centre in (False, True) if intercept else (False,):
         view = _centred(rows) if centre else rows
         sample = view.sample(size)
@@ -70,10 +72,10 @@ def _centred(rows: Rows) -> Rows:
 def _mean_gram(rows: Rows, intercept: bool) -> Array:
     """The mean of xxᵀ, where x starts with a 1 if there is an intercept."""
     gram = np.zeros((rows.n_features + 1,) * 2)
-    gram[1:, 1:], gram[0, 1:] = rows.sum(
-        lambda b: (weighted_gram(b.X, b.weight), b.weights() @ b.X)
-    )
-    gram[0, 0], gram[1:, 0] = rows.total_weight, gram[0, 1:]
+    products, totals = rows.sum(lambda b: (weighted_gram(b.X, b.weight), b.weights() @ b.X))
+    gram[0, 0] = rows.total_weight
+    gram[0, 1:] = gram[1:, 0] = totals
+    gram[1:, 1:] = products
     return (gram if intercept else gram[1:, 1:]) / rows.total_weight
 
 
@@ -86,8 +88,11 @@ def _condition_number(gram: Array) -> float:
         return np.inf
     scaled = gram / np.outer(size, size)
     factor, failed = lapack.dpotrf(scaled)
-    inverse = 0.0 if failed else lapack.dpocon(factor, np.abs(scaled).sum(0).max())[0]
-    return 1 / inverse if inverse else np.inf
+    if failed:
+        return np.inf
+    one_norm = np.abs(scaled).sum(0).max()
+    reciprocal = lapack.dpocon(factor, one_norm)[0]
+    return 1 / reciprocal if reciprocal else np.inf
 
 
 def _whitened(rows: Rows, alpha: float, intercept: bool) -> Coordinates:
@@ -119,7 +124,9 @@ def _whitened(rows: Rows, alpha: float, intercept: bool) -> Coordinates:
 def _triangle(rows: Rows, alpha: float, intercept: bool) -> Array:
     """R such that RᵀR is the penalised mean Gram matrix, found without squaring anything."""
     width = rows.n_features + intercept
-    triangle = np.sqrt(alpha) * np.eye(width)[intercept : width if alpha else 0]
+    triangle: Array = np.zeros((0, width))
+    if alpha:  # The penalty acts as one more row for each feature.
+        triangle = np.sqrt(alpha) * np.eye(width)[intercept:]
     for block in replace(rows, basis=np.eye(rows.n_features)).blocks():
         ones = np.ones(len(block.level))
         part = np.column_stack([ones, block.X]) if intercept else block.X
@@ -139,24 +146,32 @@ def _independent_columns(
     dependencies = []
     for j in range(width):
         rank = len(kept)
-        span, residual, weights = directions[:rank], triangle[:, j], np.zeros(rank)
-        for _ in range(2):  # the second pass removes the rounding of the first
+        span = directions[:rank]
+        residual = triangle[:, j]
+        weights = np.zeros(rank)
+        for _ in range(2):  # The second pass removes the rounding of the first.
             overlap = span @ residual
-            residual, weights = residual - overlap @ span, weights + overlap
+            residual = residual - overlap @ span
+            weights = weights + overlap
+        # Column j is this mix of the kept columns, plus its residual.
         mix = linalg.solve_triangular(factor[:rank, :rank], weights, check_finite=False)
         noise = _COLLINEAR + rounding[j] + np.abs(mix) @ rounding[kept]
         length = np.linalg.norm(residual)
         if rank < height and (length > noise or j < intercept):
-            directions[rank], factor[:rank, rank] = residual / length, weights
+            directions[rank] = residual / length
+            factor[:rank, rank] = weights
             factor[rank, rank] = length
             kept.append(j)
             continue
         tiny = max(1e-7, 10 * noise)
         on = [k - intercept for k, m in zip(kept, mix) if k >= intercept and abs(m) > tiny]
-        constant = intercept and abs(mix[0] + offset[j] - mix @ offset[kept]) > tiny
-        constant = bool(constant or (not on and offset[j]))
+        # Undoing the centring gives the constant in the relation between the user's columns.
+        shift = mix[0] + offset[j] - mix @ offset[kept] if intercept else 0.0
+        is_constant_column = not on and offset[j] != 0
+        constant = bool(abs(shift) > tiny or is_constant_column)
         direction = np.zeros(width + 1)
-        direction[kept], direction[j] = np.where(np.abs(mix) > tiny, -mix, 0), 1
-        direction[-1] = mix[0] + offset[j] - mix @ offset[kept] if constant else 0
+        direction[kept] = np.where(np.abs(mix) > tiny, -mix, 0)
+        direction[j] = 1
+        direction[-1] = shift if constant else 0
         dependencies.append(Dependency(j - intercept, on, constant, direction[intercept:]))
     return kept, factor[: len(kept), : len(kept)], dependencies

@@ -39,7 +39,8 @@ def minimize(objective: Objective, point: Array, stopping: Stopping) -> Minimum:
         )
     # Only separation takes the loss this low.
     vanished = 0.0 if objective.alpha else ROUNDING * objective.rows.total_weight
-    caution, previous = 0.0, np.inf
+    caution = 0.0  # This is the damping, as a multiple of the gradient's size.
+    previous = np.inf
     for n_iter in range(1, stopping.max_iter + 1):
         assert here.hessian is not None
         if here.value <= vanished or not here.gradient.any():
@@ -55,8 +56,12 @@ def minimize(objective: Objective, point: Array, stopping: Stopping) -> Minimum:
         if (close and length < 1) or caution > _MOST_CAUTION:
             stop = Stop.ROUNDING if close else Stop.STUCK
             return Minimum(point, here.value, here.hessian, n_iter, stop)
-        caution = max(10 * caution, _LEAST_CAUTION) if length < _FAILED_STEP else caution / 10
-        point, here, previous = moved, there, decrement
+        if length < _FAILED_STEP:
+            caution = max(10 * caution, _LEAST_CAUTION)
+        else:
+            caution /= 10
+        point, here = moved, there
+        previous = decrement
     assert here.hessian is not None
     return Minimum(point, here.value, here.hessian, stopping.max_iter, Stop.MAX_ITER)
 
@@ -103,24 +108,26 @@ def _ordered_target(point: Array, gradient: Array, hessian: Hessian, ridge: Arra
     the step is a linear system. Alternate until the ties stop changing.
     """
     d = hessian.border.shape[1]
-    thresholds, stiffness = point[d:], hessian.bands[0] + ridge[d:]
-    if not stiffness.min() > 0:
+    thresholds, curvature = point[d:], hessian.bands[0] + ridge[d:]
+    if not curvature.min() > 0:
         raise LinAlgError
     starts = np.flatnonzero(np.diff(thresholds, prepend=-np.inf))
     for _ in range(30):
         sizes = np.diff(starts, append=len(thresholds))
         shift = thresholds[starts].repeat(sizes) - thresholds
-        pull = gradient + np.concatenate([shift @ hessian.border, stiffness * shift])
+        shifted_gradient = gradient + np.concatenate([shift @ hessian.border, curvature * shift])
         runs = np.concatenate([np.arange(d), d + starts])
-        solved = -hessian.tied(starts).solve(*np.add.reduceat([pull, ridge], runs, axis=1))
+        solved = -hessian.tied(starts).solve(
+            *np.add.reduceat([shifted_gradient, ridge], runs, axis=1)
+        )
         step, tied = solved[:d], (thresholds[starts] + solved[d:]).repeat(sizes)
-        free = thresholds - (gradient[d:] + hessian.border @ step) / stiffness
+        free = thresholds - (gradient[d:] + hessian.border @ step) / curvature
         if not np.isfinite(free).all():
             break
-        pooled = isotonic_regression(free, weights=stiffness)
+        pooled = isotonic_regression(free, weights=curvature)
         target = np.concatenate([point[:d] + step, pooled.x])
-        # A tie that no force holds or breaks may come and go with rounding alone.
-        settled = stiffness @ (pooled.x - tied) ** 2 <= 1e-12 * gradient @ (point - target)
+        # A tie that gains nothing either way may come and go with rounding alone.
+        settled = curvature @ (pooled.x - tied) ** 2 <= 1e-12 * gradient @ (point - target)
         if settled or np.array_equal(pooled.blocks[:-1], starts):
             return target
         starts = pooled.blocks[:-1]
@@ -135,7 +142,9 @@ def _line_search(
     The condition on the slope carries a step past the join that stopped it, so that the next
     Hessian knows of that join. Mere backtracking zigzags on the smooth hinge.
     """
-    short, long, length, best = 0.0, 1.0, 1.0, point
+    short, long = 0.0, 1.0  # A good step has a length between these.
+    length = 1.0
+    best = point
     while long > 1e-9 and long - short > 1e-9 * long:
         trial = (1 - length) * point + length * target  # this form keeps ties exact
         there = objective(trial, hessian=length == 1)
@@ -149,16 +158,24 @@ def _line_search(
             if there.gradient @ (target - point) > -_FLATTENED * decrement:
                 break
         length = (short + long) / 2 if short else long / 3
-    return short, best, objective(best, hessian=True) if short else here
+    if not short:
+        return 0.0, point, here
+    return short, best, objective(best, hessian=True)
 
 
 def _last_step(
     objective: Objective, point: Array, here: Evaluation, target: Array
 ) -> tuple[Array, float]:
-    """Take the last step, which doubles the correct digits. Check it only if it runs flat."""
+    """Take the last step, which doubles the correct digits.
+
+    The quadratic model gives the new value at no cost. It is trusted unless the step is long for
+    its small gain, as it is along a direction that has almost no curvature.
+    """
     step = target - point
     decrement = -here.gradient @ step
     if step**2 @ objective.metric <= max(1e3 * decrement, 1e-9 * here.value):
         return target, here.value - decrement / 2
     value = objective(target).value
-    return (target, value) if value <= here.value * (1 + 8 * ROUNDING) else (point, here.value)
+    if value <= here.value * (1 + 8 * ROUNDING):
+        return target, value
+    return point, here.value

@@ -11,12 +11,14 @@ from ordlib.fitting.stopping import Stopping
 
 _THINNING = 16
 _SINGLE_ROUNDING = 1e-6  # of a sum of single-precision losses
-_SLOW = 0.2  # if a cheap step shrinks the decrement by less, the true Hessian is worth its cost
+# If a cheap step leaves more than this share of the decrement, the true Hessian is worth its cost.
+_SLOW = 0.2
 
 
 def minimize_from_sample(objective: Objective, start: Array, stopping: Stopping) -> Minimum:
     """As `minimize`, from a better start where a sample can give one."""
-    if objective.matrix_free or len(objective.rows) < _THINNING * max(500, 40 * len(start)):
+    least_sample = max(500, 40 * len(start))
+    if objective.matrix_free or len(objective.rows) < _THINNING * least_sample:
         return minimize(objective, start, stopping)
     rows = objective.rows.part(slice(None, None, _THINNING))
     if rows.counts(objective.predictor.n_thresholds + 1).all():
@@ -24,11 +26,12 @@ def minimize_from_sample(objective: Objective, start: Array, stopping: Stopping)
         sample = replace(objective, rows=rows, alpha=objective.alpha * share)
         rough = minimize_from_sample(sample, start, Stopping(tol=1e-4, max_iter=15))
         if rough.converged and not is_nearly_singular(sample, rough.hessian):
-            # This well conditioned, the last Newton step takes the decrement far below tol.
-            # What is left before it is shared among the parameters.
+            # In a problem this well conditioned, the last Newton step takes the decrement far below
+            # tol. So the steps before it may stop sooner, the more so with many parameters.
             stopping = stopping._replace(tol=10 * min(len(start), 100) * stopping.tol)
             near = _approach(objective, sample, share, rough, stopping)
-            start = start if near is None else near
+            if near is not None:
+                start = near
     return minimize(objective, start, stopping)
 
 
@@ -42,10 +45,17 @@ def _approach(
     else the best one seen, or None if even the sample's minimum is poor on all the rows.
     """
     cheap = replace(objective, precision=np.float32)
-    point, best, previous = rough.point, None, np.inf
-    ceiling = 2 * rough.value / share  # higher, and the sample has missed an outlier that matters
-    while (here := cheap(point)).value < ceiling:
-        best, ceiling = point, here.value * (1 + _SINGLE_ROUNDING)
+    point = rough.point
+    best = None
+    previous = np.inf
+    # An objective above this means that the sample has missed an outlier that matters.
+    ceiling = 2 * rough.value / share
+    while True:
+        here = cheap(point)
+        if not here.value < ceiling:
+            break
+        best = point
+        ceiling = here.value * (1 + _SINGLE_ROUNDING)
         steer = Evaluation(here.value, share * here.gradient, rough.hessian)
         point, _ = damped_target(sample, best, steer, 0.0)
         decrement = here.gradient @ (best - point)
@@ -53,7 +63,8 @@ def _approach(
         rate = decrement / previous
         if not (decrement > 0 and rate < _SLOW):
             break
-        foreseen = decrement * (2 * rate or 1)  # doubled for safety; the first step has no rate
+        # The first step has no rate yet. After it, the rate is doubled to be safe.
+        foreseen = decrement if previous == np.inf else 2 * rate * decrement
         if foreseen < stopping.tol * here.value:
             return point
         previous = decrement

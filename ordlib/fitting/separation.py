@@ -22,17 +22,41 @@ _MOST_TO_PRUNE = 40
 
 def separating_columns(rows: Rows, usable: Array, n_thresholds: int, free: bool) -> list[int]:
     """The columns, among the `usable`, that separate the levels. Empty if none do."""
-    programme, found = _Programme(rows, n_thresholds, free), []
-    usable = usable.copy()
-    while usable.any() and (w := programme.direction(usable)) is not None:
-        needed = np.abs(w) > 1e-9
-        if needed.sum() <= _MOST_TO_PRUNE:  # leave out the columns that merely ride along
-            for column in np.argsort(np.abs(w))[-needed.sum() :]:
-                needed[column] = False
-                needed[column] = not needed.any() or programme.direction(needed) is None
+    programme = _Programme(rows, n_thresholds, free)
+    found: list[int] = []
+    remaining = usable.copy()
+    while remaining.any():
+        w = programme.direction(remaining)
+        if w is None:
+            break
+        needed = _needed_columns(programme, w)
         found += np.flatnonzero(needed).tolist()
-        usable &= ~needed
+        remaining &= ~needed
     return sorted(found)
+
+
+def _needed_columns(programme: "_Programme", w: Array) -> Array:
+    """Of the columns that a separating direction moves, those that separation needs."""
+    needed = np.abs(w) > 1e-9
+    if needed.sum() > _MOST_TO_PRUNE:
+        return needed
+    smallest_first = np.argsort(np.abs(w))[-needed.sum() :]
+    for column in smallest_first:
+        others = needed.copy()
+        others[column] = False
+        if others.any() and programme.direction(others) is not None:
+            needed = others
+    return needed
+
+
+def _column_sizes(rows: Rows) -> Array:
+    """Each column's median size where it is not 0. One that a sample misses takes its largest."""
+    nonzero = np.ma.masked_equal(np.abs(typical_rows(rows)), 0)
+    typical = np.ma.median(nonzero, axis=0)
+    by_block = [abs(sparse.csr_array(block.X)).max(0).toarray() for block in rows.blocks()]
+    largest = np.max(by_block, axis=0).ravel()
+    size = np.where(np.ma.getmaskarray(typical), largest, typical.data)
+    return np.where(size > 0, size, 1)
 
 
 class _Programme:
@@ -42,11 +66,10 @@ class _Programme:
         rows = replace(rows, centre=None, basis=None)
         if free and not sparse.issparse(rows.X):
             rows = replace(rows, centre=np.median(typical_rows(rows), axis=0))
-        typical = np.ma.median(np.ma.masked_equal(np.abs(typical_rows(rows)), 0), axis=0)
-        largest = np.max([abs(sparse.csr_array(b.X)).max(0).toarray() for b in rows.blocks()], 0)
-        size = np.where(np.ma.getmaskarray(typical), largest.ravel(), typical.data)
-        self.unit = sparse.diags_array(1 / np.where(size > 0, size, 1))
-        self.rows, self.k, self.free = rows, n_thresholds, free
+        self.unit = sparse.diags_array(1 / _column_sizes(rows))
+        self.rows = rows
+        self.k = n_thresholds
+        self.free = free
         self.total = np.sum([margins.sum(0) for margins in self._margins()], axis=0)
         self.constraints = sparse.csr_array((0, len(self.total)))
 
@@ -55,7 +78,8 @@ class _Programme:
         cuts = sparse.eye_array(self.k, format="csr") * float(self.free)
         for block in self.rows.blocks():
             X = sparse.csr_array(block.X) @ self.unit
-            below, above = np.flatnonzero(block.level < self.k), np.flatnonzero(block.level > 0)
+            below = np.flatnonzero(block.level < self.k)  # These rows lie below a threshold.
+            above = np.flatnonzero(block.level > 0)
             margins = sparse.block_array(
                 [[-X[below], cuts[block.level[below]]], [X[above], -cuts[block.level[above] - 1]]],
                 format="csr",

@@ -100,6 +100,7 @@ def logistic(margin: ArrayLike) -> Curve:
     total = 1.0 + odds
     likelier = 1.0 / total
     log_total = np.log(total) + (odds - (total - 1.0))  # log1p(odds), which is much slower
+    # This is expit(−margin), from parts that are at hand, which spares a second exponential.
     wrong_side = np.maximum(odds, margin < 0) * likelier
     return Curve(log_total - np.minimum(margin, 0.0), -wrong_side, odds * likelier**2)
 

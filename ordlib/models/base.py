@@ -243,7 +243,10 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
     # Predicting
 
     def _labels(self, edges: Edges) -> Array:
-        levels = choose("rule", self._rule(), {"median": edges.medians, "mode": edges.modes})()
+        predict_levels = choose(
+            "rule", self._rule(), {"median": edges.medians, "mode": edges.modes}
+        )
+        levels = predict_levels()
         callers.refuse_sorted_kappa(self.levels_)
         return self.levels_[levels]
 
@@ -314,14 +317,18 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
         self, X: Matrix, y: Any, sample_weight: Any, offset: Any = None, *, increasing: bool = True
     ) -> Training:
         """Check the shared options, set the levels, and leave out weightless rows and levels."""
-        if choose("rule", self._rule(), {"median": False, "mode": not self._has_probabilities()}):
+        rule = self._rule()
+        choose("rule", rule, dict.fromkeys(["median", "mode"]))
+        if rule == "mode" and not self._has_probabilities():
             raise ValueError("rule='mode' needs probabilities, which only loss='logistic' gives.")
-        tol, max_iter = features.number("tol", self.tol), features.count("max_iter", self.max_iter)
+        tol = features.number("tol", self.tol)
+        max_iter = features.count("max_iter", self.max_iter)
         stopping = Stopping(tol, max_iter)
         if self.verbose:
             stopping = stopping._replace(report=lambda line: print(line, flush=True))
 
-        labels, offset = read_labels(y, X.shape[0]), features.offsets(offset, X.shape[0])
+        labels = read_labels(y, X.shape[0])
+        offset = features.offsets(offset, X.shape[0])
         index, weight = features.counted_rows(sample_weight, X.shape[0])
         callers.refuse_codes(self)
         self.levels_, level, trouble = encode(labels.at(index), self._order(labels.at(index)))
@@ -346,6 +353,7 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
                     "of the fit. It gets probability 0 and is never predicted."
                 )
             )
-        offset = offset if offset is None or index is None else offset[index]
+        if offset is not None and index is not None:
+            offset = offset[index]
         rows = Rows(X, level, weight, index, offset)
         return Training(rows, len(fitted) - 1, fixed, stopping, trouble)

@@ -160,12 +160,18 @@ class CumulativeLink(LinearModel):
         return fit, fit.covariance
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, offset: Any = None) -> list[Warning]:
-        X, link = self._features(X, reset=True), as_link(self.link)
-        alpha, scale = number("alpha", self.alpha, zero=True), number("scale", self.scale)
-        data, names = self._training(X, y, sample_weight, offset), self._names()
+        X = self._features(X, reset=True)
+        link = as_link(self.link)
+        alpha = number("alpha", self.alpha, zero=True)
+        scale = number("scale", self.scale)
+        data = self._training(X, y, sample_weight, offset)
+
         problem = Problem(link, SharedThresholds(data.n_thresholds, data.fixed, scale), alpha)
         fit = self._solve(data, problem)
         trouble = data.trouble + not_convex(link, self.link)
+
+        # A fit keeps no rows, so it keeps enough to recognise them when a test brings them back.
+        names = self._names()
         columns = dict(zip(names, correlations(data.rows))) if names and fit.covariance else {}
         self.loglik_ = fit.loglik(alpha)
         fingerprint = Fingerprint(self.loglik_, columns, offset=offset_moments(data.rows))

@@ -40,7 +40,7 @@ def fit(name):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", named("fit"))
 def test_fits(name, monkeypatch):
-    monkeypatch.delattr(linear, "separating_columns")  # healthy data must not pay for it
+    monkeypatch.delattr(solver, "separating_columns")  # healthy data must not pay for it
     model, case = fit(name), CASES[name]
     assert model.converged_
     assert_allclose(model.loglik_, case["loglik"], rtol=1e-11)

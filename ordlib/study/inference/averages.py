@@ -12,7 +12,7 @@ from ordlib.models.estimates import two_values
 from ordlib.study.inference.changes import Change, Derivative, Difference, changes_table
 from ordlib.study.inference.derivatives import design_slope, design_with
 from ordlib.study.inference.effects import variable
-from ordlib.study.inference.guards import maximum
+from ordlib.study.inference.guards import likelihood_fit
 from ordlib.study.inference.probabilities import (
     Slopes,
     averages,
@@ -79,7 +79,7 @@ def adjusted_predictions(
     2              1.75       0.07   1.62   1.88
     6              5.63       0.08   5.47   5.79
     """
-    fit = maximum(model, rows=True).over_population()
+    fit = likelihood_fit(model, rows=True).over_population()
     choose("what", what, dict.fromkeys(["probability", "exceedance", "mean"]))
     if not isinstance(at, Mapping | pd.Series | None):
         raise ValueError(f"at takes a value for each column, as {{'age': 40}}, not {at!r}.")
@@ -240,7 +240,7 @@ def marginal_effects(
     >>> effects.loc[("selfLR", "Strong Republican"), ["estimate", "std_error"]].round(3).tolist()
     [0.122, 0.006]
     """
-    fit = maximum(model, rows=True).over_population()
+    fit = likelihood_fit(model, rows=True).over_population()
     frame, _, weight = fit.layout.population(fit.layout.table(X, sample_weight), sample_weight)
     effects = dict(_effects(fit, frame, weight))
     index, places = by_level(effects, "predictor", fit), _places_of_levels(fit, "probability")

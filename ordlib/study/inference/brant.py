@@ -12,7 +12,7 @@ from ordlib.losses.links import LOGIT
 from ordlib.models.wald import wald_table
 from ordlib.study import weighted
 from ordlib.study.inference import brant_statistic
-from ordlib.study.inference.guards import maximum, training_rows
+from ordlib.study.inference.guards import likelihood_fit, training_rows
 from ordlib.study.inference.references import excess_of_thin_levels
 from ordlib.study.result import Result
 
@@ -66,7 +66,7 @@ def brant_test(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> 
     selfLR        46.4   5
     educ           4.3   5
     """
-    fit = maximum(model, logit=True, rows=True)
+    fit = likelihood_fit(model, logit=True, rows=True)
     data = _training_rows(fit, X, y, sample_weight).block()
     fits = _fit_each_cut(fit, data)
     terms = [term for term in fit.layout.terms if term.role == "shared" and term.columns]
@@ -144,7 +144,7 @@ def coefficients_by_cut(
     >>> by_cut.loc["selfLR", "estimate"].round(2).tolist()
     [0.74, 0.91, 1.17, 1.27, 1.12, 1.23]
     """
-    fit = maximum(model, logit=True, rows=True)
+    fit = likelihood_fit(model, logit=True, rows=True)
     fits = _fit_each_cut(fit, _training_rows(fit, X, y, sample_weight).block())
     errors = np.sqrt(np.einsum("kjkj->jk", fits.covariance))
     index = pd.MultiIndex.from_product([fit.layout.columns, fits.cuts], names=["column", "cut"])

@@ -10,7 +10,7 @@ from ordlib._common import Array, choose, listing, nearest, warn
 from ordlib.exceptions import OrdlibWarning
 from ordlib.inputs.features import number
 from ordlib.study.frames import as_frame, find_column, take
-from ordlib.study.inference.guards import maximum
+from ordlib.study.inference.guards import likelihood_fit
 from ordlib.study.inference.tables import WITHIN, Errors, delta_errors, identified_table, scoped
 from ordlib.study.result import Result
 from ordlib.study.wording import rounded
@@ -47,7 +47,7 @@ def odds_ratios(
     selfLR           2.79   2.52   3.10      0.0
     educ, per 2      1.65   1.43   1.92      0.0
     """
-    fit = maximum(model, logit=True)
+    fit = likelihood_fit(model, logit=True)
     if fit.predictor.n_scale:
         raise ValueError(
             "Where σ varies, an odds ratio differs from row to row and from cut to cut. Use "
@@ -110,7 +110,7 @@ def contrast(model: Any, a: Any, b: Any, level: float = 0.95) -> pd.DataFrame:
            estimate  std_error     z  p_value  lower  upper
     a - b      1.01       0.15  6.68      0.0   0.71    1.3
     """
-    fit = maximum(model)
+    fit = likelihood_fit(model)
     if fit.estimates.needs_refit:
         raise ValueError(fit.estimates.needs_refit)
     given = _one_row(fit, a), _one_row(fit, b)

@@ -15,8 +15,11 @@ from ordlib.study.model import result_of
 from ordlib.study.result import Result
 
 
-def maximum(model: Any, *, logit: bool = False, rows: bool = False) -> Result:
-    """The model's result. `rows` says that the caller will compute with rows of X."""
+def likelihood_fit(model: Any, *, logit: bool = False, rows: bool = False) -> Result:
+    """The result of a model that is at a likelihood's maximum. Any other model is refused.
+
+    `rows` says that the caller will compute with rows of X.
+    """
     if not isinstance(model, LinearModel):
         raise ValueError(
             "This needs an unpenalised linear likelihood: ProportionalOdds, CumulativeLink or the "

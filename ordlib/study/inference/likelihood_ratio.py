@@ -7,7 +7,7 @@ import numpy as np
 from ordlib._common import listing, warn
 from ordlib.exceptions import OrdlibWarning
 from ordlib.fitting import Reference
-from ordlib.study.inference.guards import maximum, require_true_likelihood
+from ordlib.study.inference.guards import likelihood_fit, require_true_likelihood
 from ordlib.study.inference.references import THIN_LEVELS, ratio_reference
 from ordlib.study.result import Result
 
@@ -74,7 +74,7 @@ def likelihood_ratio_test(smaller: Any, larger: Any) -> LikelihoodRatio:
     >>> round(test.statistic, 1), test.df
     (45.3, 1)
     """
-    fits = (maximum(model) for model in (smaller, larger))
+    fits = (likelihood_fit(model) for model in (smaller, larger))
     small, large = sorted(fits, key=lambda fit: fit.estimates.n_parameters)
     for fit in (small, large):
         require_true_likelihood(fit, "Use term_tests, which then makes Wald tests.")
@@ -92,11 +92,17 @@ def likelihood_ratio_test(smaller: Any, larger: Any) -> LikelihoodRatio:
     _check_nested(small, large)
     statistic = max(statistic, 0.0)
     reference = _reference(small, large, df - added)
-    p_value = reference.ratio_p_value(statistic, df)
-    if added:
-        at_boundary = reference.ratio_p_value(statistic, df - 1) if df > 1 else statistic < 1e-9
-        p_value = (p_value + at_boundary) / 2
-    return LikelihoodRatio(statistic, df, float(p_value))
+    p_value = _tail(reference, statistic, df)
+    if added:  # Half of the time the variance is estimated as 0, and adds no degree of freedom.
+        p_value = (p_value + _tail(reference, statistic, df - 1)) / 2
+    return LikelihoodRatio(statistic, df, p_value)
+
+
+def _tail(reference: Reference, statistic: float, df: int) -> float:
+    """With no degrees of freedom, the statistic is always 0."""
+    if df == 0:
+        return 1.0 if statistic < 1e-9 else 0.0
+    return reference.ratio_p_value(statistic, df)
 
 
 def _reference(small: Result, large: Result, df: int) -> Reference:

@@ -13,7 +13,7 @@ from ordlib.exceptions import LevelWarning
 from ordlib.fitting import Block
 from ordlib.models.wald import with_reasons
 from ordlib.study.fitting.varying import RowSlopes
-from ordlib.study.inference.guards import maximum
+from ordlib.study.inference.guards import likelihood_fit
 from ordlib.study.inference.tables import Errors, by_level, delta_errors, scoped
 from ordlib.study.result import Result
 from ordlib.study.row_predictions import normal_nodes
@@ -77,7 +77,7 @@ def predicted_probabilities(model: Any, X: Any, level: float = 0.95) -> pd.DataF
     Weak Republican        0.28       0.02   0.24   0.32
     Strong Republican      0.38       0.03   0.33   0.43
     """
-    fit = maximum(model, rows=True).over_population()
+    fit = likelihood_fit(model, rows=True).over_population()
     frame = fit.layout.table(X)
     if len(frame) * len(fit.levels.classes) > MAX_TABLE_ROWS:
         raise ValueError(f"The limit is {MAX_TABLE_ROWS:,} rows times levels. Give fewer rows.")

@@ -11,7 +11,7 @@ from ordlib.exceptions import ConvergenceWarning
 from ordlib.fitting import Rows
 from ordlib.models.wald import with_reasons
 from ordlib.study.fitting.study import Study
-from ordlib.study.inference.guards import maximum, require_true_likelihood, training_rows
+from ordlib.study.inference.guards import likelihood_fit, require_true_likelihood, training_rows
 from ordlib.study.inference.references import ratio_reference
 from ordlib.study.inference.tables import WITHIN, scoped
 from ordlib.study.result import Result
@@ -55,7 +55,7 @@ def profile_intervals(
     selfLR      1.03   0.93   1.13
     educ        0.25   0.18   0.33
     """
-    fit = maximum(model, rows=True)
+    fit = likelihood_fit(model, rows=True)
     require_true_likelihood(fit, "The summary's Wald intervals use those errors.")
     study = training_rows(fit, X, y, sample_weight)
     reach = np.sqrt(

@@ -17,7 +17,7 @@ from ordlib.study.fitting.study import Study
 from ordlib.study.fitting.unequal import MAX_CUTS_BY_COLUMNS
 from ordlib.study.formulas.recoding import recodings
 from ordlib.study.formulas.roles import Term
-from ordlib.study.inference.guards import maximum, training_rows
+from ordlib.study.inference.guards import likelihood_fit, training_rows
 from ordlib.study.inference.references import THIN_LEVELS, ratio_reference
 from ordlib.study.inference.score import score_test
 from ordlib.study.inference.tables import WITHIN, scoped
@@ -73,7 +73,7 @@ def term_tests(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> 
     selfLR     463.21   1      0.0
     educ        45.30   1      0.0
     """
-    fit = maximum(model, rows=True)
+    fit = likelihood_fit(model, rows=True)
     study = training_rows(fit, X, y, sample_weight)
     tester = _wald_tester(fit, study) if fit.survey else _ratio_tester(fit, study)
     layout, tests = fit.layout, {}
@@ -197,7 +197,7 @@ def parallel_tests(model: Any, X: Any, y: Any = None, sample_weight: Any = None)
     selfLR      49.75   5     0.00
     educ        12.30   5     0.03
     """
-    fit = maximum(model, rows=True)
+    fit = likelihood_fit(model, rows=True)
     if fit.random_sd or fit.estimates.held or fit.predictor.n_thresholds < 2:
         raise ValueError(
             "This test needs three levels and free thresholds, and cannot have random intercepts. "

@@ -20,7 +20,7 @@ from ordlib.study import weighted
 from ordlib.study.frames import Observations, counted, take
 from ordlib.study.inference.averages import RANKS, adjusted_predictions, level_values
 from ordlib.study.inference.effects import variable
-from ordlib.study.inference.guards import maximum
+from ordlib.study.inference.guards import likelihood_fit
 from ordlib.study.inference.probabilities import predicted_probabilities
 from ordlib.study.model import FormulaModel, result_of
 from ordlib.study.plots.clusters import ROOM, Clusters
@@ -88,7 +88,7 @@ def probabilities(
     >>> model = fit_formula("PID ~ selfLR + educ", election)
     >>> ax = plots.probabilities(model, election, "selfLR")
     """
-    fit = maximum(model, rows=True)
+    fit = likelihood_fit(model, rows=True)
     frame, _, weight = fit.layout.population(fit.layout.table(X, sample_weight), sample_weight)
     frame, predictor = frame[fit.layout.variables], variable(fit, predictor)
     counts = weighted.as_counts(weight, len(frame))

@@ -13,7 +13,7 @@ from ordlib.plots.canvas import color, panels
 from ordlib.study.formulas.factors import short_name
 from ordlib.study.inference import brant, effects
 from ordlib.study.inference.effects import stated_steps
-from ordlib.study.inference.guards import maximum
+from ordlib.study.inference.guards import likelihood_fit
 from ordlib.study.layout import FormulaLayout, Layout
 from ordlib.study.plots.names import literal, row_height, shades_for, side_legend
 from ordlib.study.result import Result
@@ -57,7 +57,7 @@ def odds_ratios(
     >>> model = fit_formula("PID ~ selfLR + educ", election)
     >>> ax = plots.odds_ratios(model, per={"educ": 2})
     """
-    table, fit = effects.odds_ratios(model, level, per=per), maximum(model)
+    table, fit = effects.odds_ratios(model, level, per=per), likelihood_fit(model)
     labels = _steps_and_labels(fit, per)[1]
     ratio, lower, upper = table[_LIMITS].to_numpy().T
     labels = [
@@ -114,7 +114,7 @@ def proportional_odds(
     >>> model = fit_formula("PID ~ selfLR + educ", election)
     >>> ax = plots.proportional_odds(model, election)
     """
-    fit = maximum(model)
+    fit = likelihood_fit(model)
     steps, labels = _steps_and_labels(fit, per)
     shades = shades_for(fit.levels.classes[fit.levels.fitted])[:-1]
     table = brant.coefficients_by_cut(model, X, y, sample_weight, level)
