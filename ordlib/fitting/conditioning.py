@@ -11,7 +11,7 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.linalg import lapack
 
-from ordlib._common import Array
+from ordlib._common import Array, Matrix
 from ordlib.fitting.rows import Rows, dense, weighted_gram, weighted_squares
 
 _COLLINEAR = 1e-11  # a column is redundant when the others explain all but this share of it
@@ -124,7 +124,7 @@ def _whitened(rows: Rows, alpha: float, intercept: bool) -> Coordinates:
 def _triangle(rows: Rows, alpha: float, intercept: bool) -> Array:
     """R such that RᵀR is the penalised mean Gram matrix, found without squaring anything."""
     width = rows.n_features + intercept
-    triangle: Array = np.zeros((0, width))
+    triangle: Matrix = np.zeros((0, width))
     if alpha:  # The penalty acts as one more row for each feature.
         triangle = np.sqrt(alpha) * np.eye(width)[intercept:]
     for block in replace(rows, basis=np.eye(rows.n_features)).blocks():

@@ -15,6 +15,7 @@ from ordlib import (
     ProportionalOdds,
     SeparationWarning,
 )
+from ordlib.fitting import solver
 from tests.helpers import REFERENCE, draw, parameters, read_case
 
 CASES = json.loads((REFERENCE / "hard-cases" / "expected.json").read_text())
