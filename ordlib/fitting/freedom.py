@@ -76,17 +76,18 @@ class DegreesOfFreedom(NamedTuple):
     inflation: Array | float = 1.0
     loadings: Array | None = None  # parameters by sources
     joint_df: float | None = None  # of a sandwich: Hotelling's, for all the coefficients at once
+    overlaps: Array | None = None  # of a sandwich: how far two sources rest on the same clusters
 
     def of_parameters(self) -> Reference:
         if self.loadings is None:
             return Reference(self.df, self.inflation)
-        return self._mixed(self.loadings**2)
+        return self._of_sum(self.loadings**2)
 
     def of_gradients(self, gradients: Array, places: Array) -> Reference:
         """For quantities with these slopes in the parameters at these places."""
         if self.loadings is None:
             return Reference(self.df, self.inflation)
-        return self._mixed((gradients @ self.loadings[places]) ** 2)
+        return self._of_sum((gradients @ self.loadings[places]) ** 2)
 
     def of_hypothesis(self, hypothesis: Array) -> Reference:
         """The average over the directions that a hypothesis about the coefficients spans."""
@@ -97,8 +98,20 @@ class DegreesOfFreedom(NamedTuple):
         return self._mixed((directions**2).sum(1))
 
     @np.errstate(all="ignore")
+    def _of_sum(self, variances: Array) -> Reference:
+        """Sources can cancel in some clusters, and so leave a sum with fewer df than either has.
+
+        The level of one arm is the mean of both plus half their difference, but rests on one.
+        """
+        df, inflation = self._mixed(variances)
+        if self.overlaps is None:
+            return Reference(df, inflation)
+        shares = np.nan_to_num(variances / variances.sum(-1, keepdims=True))
+        return Reference(1 / (1 / df + 2 * ((shares @ self.overlaps) * shares).sum(-1)), inflation)
+
+    @np.errstate(all="ignore")
     def _mixed(self, variances: Array) -> Reference:
-        """The harmonic mean of the df is below Satterthwaite's value, so it errs to caution."""
+        """The harmonic mean of the sources' df, weighted by their variances."""
         known = ~np.isnan(self.df)
         total = variances @ known
         df = total / (variances @ np.where(known, 1 / self.df, 0))

@@ -222,3 +222,10 @@ def test_a_difference_of_end_levels_excludes_zero_just_when_its_coefficient_does
     p_value = model.summary().coefficients.loc["t", "p_value"]
     limits = inference.marginal_effects(model, rows, level=1 - p_value)[["lower", "upper"]]
     assert_allclose(limits.abs().min(axis=1).iloc[[0, -1]], 0, atol=1e-5)
+
+
+@pytest.mark.parametrize("n_clusters", [6, 12, 30])
+def test_the_level_of_one_arm_has_the_degrees_of_freedom_of_that_arm(n_clusters):
+    rows = study(60 * n_clusters, 3, clusters=n_clusters)
+    thresholds = fit_formula("noise ~ t", rows, cluster="g").summary().thresholds
+    assert_allclose(thresholds["df"], n_clusters / 2 - 1, rtol=0.25)

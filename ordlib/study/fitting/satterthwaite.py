@@ -34,8 +34,26 @@ def degrees_of_freedom(leverages: Leverages, all_coefficients: Array) -> Degrees
             [following, np.transpose(nearness) * np.linalg.norm(centred, axis=1)],
         ]
     )
-    df = _of_each(leverages, np.vstack([standardised, centred]).T)
-    return DegreesOfFreedom(df, 1.0, loadings, joint_df(leverages, all_coefficients))
+    sources = np.vstack([standardised, centred]).T
+    df = _of_each(leverages, sources)
+    overlaps = _overlaps(leverages, sources, df) if leverages.influential else None
+    return DegreesOfFreedom(df, 1.0, loadings, joint_df(leverages, all_coefficients), overlaps)
+
+
+def _overlaps(leverages: Leverages, sources: Array, df: Array) -> Array:
+    """The summed squares of the clusters' own covariances, beyond what all the clusters share."""
+    total = sources.T @ leverages.total_variance @ sources
+    sd = np.sqrt(np.where(total.diagonal() > 0, total.diagonal(), 1))
+    correlation = total / np.outer(sd, sd)
+    overlaps = np.zeros_like(total)
+    for cluster, (_, variance) in leverages.influential.items():
+        root = variance.root @ sources / sd
+        own_sd = np.linalg.norm(root, axis=0)
+        beyond = root.T @ root - correlation * np.outer(own_sd, own_sd)
+        overlaps += leverages.survey.copies[cluster] * beyond**2
+    # G clusters leave G − 1 degrees of freedom. A source with none is judged by its share alone.
+    lost = np.nan_to_num(1 + 1 / df)
+    return overlaps * np.outer(lost, lost)
 
 
 def joint_df(leverages: Leverages, hypothesis: Array) -> float:
