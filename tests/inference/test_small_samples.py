@@ -18,6 +18,7 @@ from ordlib import ProportionalOdds, fit_formula, inference
 from ordlib.fitting import Reference
 from ordlib.losses.links import LINKS
 from ordlib.study.fitting.curvature import RowCurvatures
+from ordlib.study.inference import brant_statistic
 from ordlib.study.inference.guards import training_rows
 from ordlib.study.model import result_of
 from tests.helpers import REFERENCE, draw
@@ -229,3 +230,21 @@ def test_the_level_of_one_arm_has_the_degrees_of_freedom_of_that_arm(n_clusters)
     rows = study(60 * n_clusters, 3, clusters=n_clusters)
     thresholds = fit_formula("noise ~ t", rows, cluster="g").summary().thresholds
     assert_allclose(thresholds["df"], n_clusters / 2 - 1, rtol=0.25)
+
+
+def test_brants_statistic_is_the_same_in_blocks_of_rows(monkeypatch):
+    rows = study(2000, 4)
+    model = fit_formula("y ~ x + t", rows)
+    whole = inference.brant_test(model, rows)
+    monkeypatch.setattr(brant_statistic, "_BLOCK_ENTRIES", 1000)
+    assert_allclose(inference.brant_test(model, rows), whole, rtol=1e-9)
+
+
+def test_a_negative_statistic_of_brants_is_not_referred_to_chi_squared(monkeypatch):
+    rows = study(2000, 4)
+    model = fit_formula("y ~ x", rows)
+    statistics = brant_statistic.statistics
+    monkeypatch.setattr(brant_statistic, "statistics", lambda *given: -statistics(*given))
+    monkeypatch.setattr(brant_statistic, "LEAST_DRAWS", 10**6)
+    found = inference.brant_test(model, rows)
+    assert found["p_value"].isna().all() and found["reason"].str.contains("parallel_tests").all()

@@ -19,7 +19,7 @@ from ordlib.study.result import Result
 MAX_COEFFICIENTS = 2_000
 MAX_LEVELS = 100
 _WAY_OUT = "Use parallel_tests, which tests one term at a time."
-_NOT_SIMULATED = "its levels are too thin for χ², and it could not be simulated: use parallel_tests"
+_NOT_SIMULATED = "χ² does not hold for it, and it could not be simulated: use parallel_tests"
 # χ² serves where thin levels move the statistic by less than this share of its standard deviation.
 _NEGLIGIBLE_EXCESS = 0.04
 _SIMULATION_WORK = 5e9  # multiplications, which take a few seconds
@@ -73,13 +73,15 @@ def brant_test(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> 
     groups = [list(range(len(fit.layout.columns))), *(term.columns for term in terms)]
     (statistic,) = brant_statistic.statistics(fits.coef[None], fits.covariance[None], groups)
     df = np.array([len(columns) * (len(fits.cuts) - 1) for columns in groups])
-    p_value = special.chdtrc(df, abs(statistic))
+    p_value = special.chdtrc(df, statistic)
 
     kurtoses = (weighted.kurtosis(data.X[:, columns], data.weights()) for columns in groups)
     excess = np.array([excess_of_thin_levels(fit, kurtosis) for kurtosis in kurtoses])
-    thin = np.flatnonzero(excess > _NEGLIGIBLE_EXCESS * np.sqrt(2 * df))
-    if thin.size:
-        p_value[thin] = _simulated(fit, data, statistic[thin], [groups[i] for i in thin])
+    is_thin = excess > _NEGLIGIBLE_EXCESS * np.sqrt(2 * df)
+    # Fits that cross can make the statistic negative, which χ² cannot judge.
+    drawn = np.flatnonzero(is_thin | (statistic < 0))
+    if drawn.size:
+        p_value[drawn] = _simulated(fit, data, statistic[drawn], [groups[i] for i in drawn])
     names = ["overall", *(term.name for term in terms)]
     table = pd.DataFrame({"statistic": statistic, "df": df, "p_value": p_value}, names)
     reason = np.where(np.isnan(p_value), _NOT_SIMULATED, "")

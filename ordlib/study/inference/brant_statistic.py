@@ -4,16 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy import special
+from sklearn.utils import gen_batches
 
 from ordlib._common import Array
 from ordlib.fitting import Block
 
 MOST_DRAWS, LEAST_DRAWS = 1_999, 199
-_ENOUGH_LARGER = (
-    40  # So many draws above the statistic give the p-value to about a sixth of itself.
-)
+# So many draws above the statistic give the p-value to about a sixth of itself.
+_ENOUGH_LARGER = 40
 _LEAST_DEFINED = 20  # With fewer draws, no p-value could be below 0.05.
 _BATCH_ENTRIES, _BATCH_DRAWS = 2**19, 100
+_BLOCK_ENTRIES = 2**20
 _MOST_STEPS, _CONVERGED = 15, 1e-8
 
 
@@ -24,12 +25,20 @@ def covariances(design: Array, weight: Array, higher: Array) -> Array:
     column of the design is the threshold's.
     """
     (n_outcomes, k, n_rows), d = higher.shape, design.shape[1] - 1
-    inverses = np.linalg.inv(_grams(design, weight * higher * (1 - higher)))[..., :d, :]
-    influence = inverses @ design.T
-    below = (influence * (1 - higher)[:, :, None]).reshape(n_outcomes, k * d, n_rows)
-    above = (influence * (weight * higher)[:, :, None]).reshape(n_outcomes, k * d, n_rows)
-    # Being above a lower and a higher cut has the covariance (1 − P_lower) · P_higher.
-    ordered = below @ above.swapaxes(1, 2)
+    # An array by cut, column and row can be far larger than X, so the rows come in blocks.
+    blocks = list(gen_batches(n_rows, max(1, _BLOCK_ENTRIES // (k * (d + 1)))))
+    variance = weight * higher * (1 - higher)
+    information = sum(_grams(design[rows], variance[..., rows]) for rows in blocks)
+    inverses = np.linalg.inv(information)[..., :d, :]
+    ordered = np.zeros((n_outcomes, k * d, k * d))
+    for rows in blocks:
+        influence = inverses @ design[rows].T
+        p = higher[:, :, None, rows]
+        shape = n_outcomes, k * d, influence.shape[-1]
+        below = (influence * (1 - p)).reshape(shape)
+        above = (influence * (weight[rows] * p)).reshape(shape)
+        # Being above a lower and a higher cut has the covariance (1 − P_lower) · P_higher.
+        ordered += below @ above.swapaxes(1, 2)
     cut = np.arange(k).repeat(d)
     symmetric = np.where(cut[:, None] <= cut, ordered, ordered.swapaxes(1, 2))
     return symmetric.reshape(n_outcomes, k, d, k, d)
