@@ -4,7 +4,14 @@ The names below are all that study/ may take from the solver.
 """
 
 from ordlib.fitting.covariance import NEGLIGIBLE, Covariance, invert, moves_along
-from ordlib.fitting.freedom import MOST_UNKNOWN, DegreesOfFreedom, Reference, bartlett, hotelling
+from ordlib.fitting.freedom import (
+    MOST_UNKNOWN,
+    DegreesOfFreedom,
+    Errors,
+    Reference,
+    bartlett,
+    hotelling,
+)
 from ordlib.fitting.newton import minimize
 from ordlib.fitting.objective import Objective
 from ordlib.fitting.predictor import SharedThresholds, Wanted, at_thresholds, by_threshold
@@ -19,6 +26,7 @@ __all__ = [
     "Block",
     "Covariance",
     "DegreesOfFreedom",
+    "Errors",
     "LinearFit",
     "Objective",
     "Problem",

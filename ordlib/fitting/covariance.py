@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from ordlib._common import Array
-from ordlib.fitting.freedom import DegreesOfFreedom
+from ordlib.fitting.freedom import DegreesOfFreedom, Errors
 from ordlib.fitting.hessian import Hessian
 
 _FLAT = 1e-9  # curvature, against the metric's, that only rounding or a vanished loss leaves
@@ -34,6 +34,10 @@ class Covariance(NamedTuple):
         variances = (self.factor**2).sum(1)
         variances[-self.bands.shape[1] :] += self.bands[0]
         return np.where(self.identified, np.sqrt(variances), np.nan)
+
+    def errors(self) -> Errors:
+        """Each parameter's standard error, with its degrees of freedom."""
+        return Errors(*np.broadcast_arrays(self.standard_errors(), *self.freedom.of_parameters()))
 
     def root(self, cuts: Array) -> Array:
         """R with RRᵀ equal to the covariance, in the coefficients and the thresholds at `cuts`."""

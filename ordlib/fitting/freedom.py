@@ -49,6 +49,21 @@ class Reference(NamedTuple):
         return float(wald if np.isinf(n_units) else n_units * np.log1p(wald / n_units))
 
 
+class Errors(NamedTuple):
+    """Standard errors, with the parts of their `Reference`."""
+
+    std_error: Array
+    df: Array
+    inflation: Array
+
+    @property
+    def reference(self) -> Reference:
+        return Reference(self.df, self.inflation)
+
+    def at(self, places: slice) -> "Errors":
+        return Errors(*(part[places] for part in self))
+
+
 def bartlett(n_rows: float, n_coefficients: int, n_tested: int = 1) -> Reference:
     """For independent rows. Maximum likelihood divides by n where n − d − 1 would be unbiased.
 

@@ -74,12 +74,14 @@ class Estimates:
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> Self:
-        parts = stored["covariance"]
+        covariance = None
+        if stored["covariance"]:
+            factor, bands, flat, *freedom = stored["covariance"]
+            covariance = Covariance(factor, bands, flat, DegreesOfFreedom(*freedom))
         typed: dict[str, Any] = {
             "levels": Levels(*stored["levels"]),
             "link": stored["link"] and as_link(restored_link(stored["link"])),
-            "covariance": parts
-            and Covariance(parts[0], parts[1], parts[2], DegreesOfFreedom(*parts[3:])),
+            "covariance": covariance,
             "fingerprint": Fingerprint(*stored["fingerprint"]),
         }
         return cls(**stored | typed)

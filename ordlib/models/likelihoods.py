@@ -115,8 +115,9 @@ class CumulativeLink(LinearModel):
         array([0.053, 0.038])
         """
         fit, covariance = self._with_covariance()
-        errors, d = covariance.standard_errors(), len(fit.coefficients)
-        errors = np.where(np.isnan(covariance.freedom.of_parameters().df), np.nan, errors)
+        std_error, df, _ = covariance.errors()
+        errors = np.where(np.isnan(df), np.nan, std_error)
+        d = len(fit.coefficients)
         return np.concatenate([errors[:d], fit.levels.by_threshold(errors[d:])])
 
     def covariance(self) -> pd.DataFrame:

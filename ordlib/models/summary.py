@@ -11,7 +11,8 @@ import pandas as pd
 from scipy import special
 
 from ordlib import _legacy
-from ordlib.fitting.freedom import Reference, bartlett, hotelling
+from ordlib._common import Array
+from ordlib.fitting.freedom import Errors, bartlett, hotelling
 from ordlib.models.estimates import Estimates
 from ordlib.models.predictions import cut_names
 from ordlib.models.trouble import LOCAL
@@ -209,23 +210,29 @@ def _notes(fit: Estimates) -> list[str]:
 def _estimate_tables(fit: Estimates, level: float) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Of the coefficients, and of the thresholds."""
     d, levels = len(fit.coefficients), fit.levels
-    errors, reference = np.full(len(fit.point), np.nan), Reference()
     if fit.covariance:
-        errors, reference = fit.covariance.standard_errors(), fit.covariance.freedom.of_parameters()
-    errors, df, inflation = np.broadcast_arrays(errors, *reference)
+        errors = fit.covariance.errors()
+    else:
+        ones = np.ones(len(fit.point))
+        errors = Errors(std_error=np.nan * ones, df=np.inf * ones, inflation=ones)
+    shows_df = np.isfinite(errors.df).any()
 
-    def table(estimates: Any, names: list[str], parts: list[Any]) -> pd.DataFrame:
-        found = wald_table(estimates, parts[0], Reference(*parts[1:]), names, level)
-        if np.isfinite(df).any():
-            found["df"] = np.where(found["std_error"] > 0, parts[1], np.nan)
-        return with_reasons(found, parts[1])
+    def table(estimates: Array, own: Errors, names: list[str]) -> pd.DataFrame:
+        found = wald_table(estimates, own.std_error, own.reference, names, level)
+        if shows_df:
+            found["df"] = np.where(found["std_error"] > 0, own.df, np.nan)
+        return with_reasons(found, own.df)
 
+    # An empty level at either end has an infinite threshold, which has no error.
     cuts = levels.by_threshold(fit.cuts, -np.inf, np.inf)
-    of_cuts = [levels.by_threshold(errors[d:])]
-    of_cuts += [levels.by_threshold(part[d:], np.inf, np.inf) for part in (df, inflation)]
+    of_cuts = Errors(
+        levels.by_threshold(errors.std_error[d:]),
+        levels.by_threshold(errors.df[d:], np.inf, np.inf),
+        levels.by_threshold(errors.inflation[d:], np.inf, np.inf),
+    )
     return (
-        table(fit.coefficients, fit.columns, [errors[:d], df[:d], inflation[:d]]),
-        table(cuts, cut_names(levels.classes), of_cuts),
+        table(fit.coefficients, errors.at(slice(d)), fit.columns),
+        table(cuts, of_cuts, cut_names(levels.classes)),
     )
 
 

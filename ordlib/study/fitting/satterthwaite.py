@@ -61,7 +61,8 @@ def joint_df(leverages: Leverages, hypothesis: Array) -> float:
     if not len(hypothesis):
         return np.nan
     contrasts = np.linalg.qr((hypothesis @ leverages.root[: hypothesis.shape[1]]).T)[0]
-    if np.linalg.svd(leverages.unseen() @ contrasts)[1].max(initial=0) ** 2 > MOST_UNKNOWN:
+    unseen_shares = np.linalg.svd(leverages.unseen() @ contrasts, compute_uv=False) ** 2
+    if unseen_shares.max(initial=0) > MOST_UNKNOWN:
         return np.nan
     values, vectors = np.linalg.eigh(contrasts.T @ leverages.total_variance @ contrasts)
     contrasts = contrasts @ vectors / np.sqrt(values)

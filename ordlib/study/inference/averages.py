@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ordlib._common import Array, choose
-from ordlib.fitting import Rows
+from ordlib.fitting import Errors, Rows
 from ordlib.models.estimates import two_values
 from ordlib.study.inference.changes import Change, Derivative, Difference, changes_table
 from ordlib.study.inference.derivatives import design_slope, design_with
@@ -19,7 +19,7 @@ from ordlib.study.inference.probabilities import (
     errors_by_level,
     log_odds_interval,
 )
-from ordlib.study.inference.tables import Errors, by_level, delta_errors, identified_table, scoped
+from ordlib.study.inference.tables import by_level, delta_errors, identified_table, scoped
 from ordlib.study.result import Result
 
 MAX_VALUES = 1_000

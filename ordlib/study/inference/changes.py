@@ -14,8 +14,9 @@ import pandas as pd
 from scipy import special
 
 from ordlib._common import Array
+from ordlib.fitting import Errors
 from ordlib.study.inference.probabilities import Slopes, errors_by_level
-from ordlib.study.inference.tables import Errors, identified_table
+from ordlib.study.inference.tables import identified_table
 from ordlib.study.result import Result
 
 _ANGLES = np.linspace(0, 2 * np.pi, 720, endpoint=False)[:, None]

@@ -11,7 +11,7 @@ from ordlib.exceptions import OrdlibWarning
 from ordlib.inputs.features import number
 from ordlib.study.frames import as_frame, find_column, take
 from ordlib.study.inference.guards import likelihood_fit
-from ordlib.study.inference.tables import WITHIN, Errors, delta_errors, identified_table, scoped
+from ordlib.study.inference.tables import WITHIN, delta_errors, identified_table, scoped
 from ordlib.study.result import Result
 from ordlib.study.wording import rounded
 
@@ -54,10 +54,8 @@ def odds_ratios(
             "adjusted_predictions or marginal_effects."
         )
     steps, names = stated_steps(fit, per)
-    covariance = fit.covariance
-    parts = np.broadcast_arrays(covariance.standard_errors(), *covariance.freedom.of_parameters())
-    std_error, df, inflation = (part[: len(steps)] for part in parts)
-    errors = Errors(std_error * steps, df, inflation)
+    errors = fit.covariance.errors().at(slice(len(steps)))
+    errors = errors._replace(std_error=errors.std_error * steps)
     table = identified_table(fit.coefficients * steps, errors, names, level)
     with np.errstate(over="ignore"):
         ratios = np.exp(table[["estimate", "lower", "upper"]] / fit.predictor.scale)

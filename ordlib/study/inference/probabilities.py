@@ -10,11 +10,11 @@ from scipy import special
 
 from ordlib._common import Array, warn
 from ordlib.exceptions import LevelWarning
-from ordlib.fitting import Block
+from ordlib.fitting import Block, Errors
 from ordlib.models.wald import with_reasons
 from ordlib.study.fitting.varying import RowSlopes
 from ordlib.study.inference.guards import likelihood_fit
-from ordlib.study.inference.tables import Errors, by_level, delta_errors, scoped
+from ordlib.study.inference.tables import by_level, delta_errors, scoped
 from ordlib.study.result import Result
 from ordlib.study.row_predictions import normal_nodes
 

@@ -1,29 +1,17 @@
 """Errors by the delta method, and the tables that show them."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ordlib._common import Array
-from ordlib.fitting import NEGLIGIBLE, Covariance, Reference, moves_along
+from ordlib.fitting import NEGLIGIBLE, Covariance, Errors, moves_along
 from ordlib.models.wald import wald_table, with_reasons
 from ordlib.study.result import Result
 
 WITHIN, OVER_POPULATION = "within a group", "over the population"
 _NO_CUTS = slice(0, 0)
-
-
-class Errors(NamedTuple):
-    """Standard errors, with the parts of their `Reference`."""
-
-    std_error: Array
-    df: Array
-    inflation: Array
-
-    @property
-    def reference(self) -> Reference:
-        return Reference(self.df, self.inflation)
 
 
 def delta_errors(covariance: Covariance, gradient: Array, cuts: slice = _NO_CUTS) -> Errors:

@@ -105,9 +105,8 @@ class Evidence:
         log_total, slopes = np.full(len(width), -np.inf), np.zeros((4, len(z)))
         by_mode, by_width = np.zeros((2, len(width)))
         order = np.argsort(abs(self.nodes))  # from the middle, where the mass is never 0
-        for batch in np.array_split(
-            order, min(len(order), 1 + len(order) * len(z) // _CACHED_TERMS)
-        ):
+        n_batches = min(len(order), 1 + len(order) * len(z) // _CACHED_TERMS)
+        for batch in np.array_split(order, n_batches):
             nodes, shape = self.nodes[batch, None], (len(batch), len(z))
             v = self.mode + nodes * width
             level = np.tile(self.data.level, len(batch))
@@ -115,11 +114,10 @@ class Evidence:
             losses = self._by_group(terms.value.reshape(shape))
             log_mass = self.log_masses[batch, None] - losses - v**2 / 2
             # Running means, so that no batch's terms need be kept.
-            log_before, log_total = (
-                log_total,
-                np.logaddexp(log_total, np.logaddexp.reduce(log_mass)),
-            )
-            kept, share = np.exp(log_before - log_total), np.exp(log_mass - log_total)
+            log_before = log_total
+            log_total = np.logaddexp(log_before, np.logaddexp.reduce(log_mass))
+            kept = np.exp(log_before - log_total)
+            share = np.exp(log_mass - log_total)
             by_row = share[:, group]
             dz, lower, upper = (
                 by_row * np.where(by_row > 0, part.reshape(shape), 0)
