@@ -107,10 +107,6 @@ def test_likelihood_ratio(survey):
     statistic, df, _ = CLM["wvs_drop_country"].values()
     expected = statistic, df, stats.chi2.sf(statistic / bartlett_factor(survey, df), df)
     assert_allclose(inference.likelihood_ratio_test(smaller, survey), expected, rtol=1e-7)
-    with pytest.warns(ordlib.OrdlibWarning, match="reproduce 'x'"):
-        inference.likelihood_ratio_test(
-            fit_formula("y ~ x", BASE), fit_formula("y ~ poly(x, 2)", BASE)
-        )
 
 
 def test_brant(survey):

@@ -4,15 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ordlib._common import listing, warn
-from ordlib.exceptions import OrdlibWarning
 from ordlib.fitting import Reference
+from ordlib.study.inference import nesting
 from ordlib.study.inference.guards import likelihood_fit, require_true_likelihood
 from ordlib.study.inference.references import THIN_LEVELS, ratio_reference
 from ordlib.study.result import Result
-
-# The roles in which a larger fit's term can do what a smaller fit's term does.
-_CONTAINED_IN = {"shared": {"shared", "nominal"}, "offset": {"offset", "shared", "nominal"}}
 
 
 class LikelihoodRatio(NamedTuple):
@@ -47,7 +43,9 @@ def likelihood_ratio_test(smaller: Any, larger: Any) -> LikelihoodRatio:
     """Test a fit against one that contains it.
 
     The two must share their rows, outcome and link. A fit keeps no rows, so this is checked by the
-    counts of the levels, the names of the columns, and their correlations with the outcome.
+    counts of the levels, the names of the columns, and their correlations with the outcome. The
+    larger formula must have each term of the smaller, or its column as categories, a spline or a
+    higher polynomial. Columns without names are taken on trust.
 
     The p-value allows for few rows or groups. An added random intercept has its variance on a
     boundary, so its p-value is the mean of those for df and df − 1.
@@ -80,16 +78,15 @@ def likelihood_ratio_test(smaller: Any, larger: Any) -> LikelihoodRatio:
         require_true_likelihood(fit, "Use term_tests, which then makes Wald tests.")
     if small.link.name != large.link.name:
         raise ValueError("Fits with different links are not nested. Compare their AIC instead.")
-    _check_same_data(small, large)
-    _check_offsets(small, large)
+    nesting.check_same_data(small, large)
+    nesting.check_offsets(small, large)
     added = _added_variances(small, large)
-    statistic, df = (
-        2 * (large.estimates.loglik - small.estimates.loglik),
-        large.estimates.n_parameters - small.estimates.n_parameters,
-    )
+    statistic = 2 * (large.estimates.loglik - small.estimates.loglik)
+    df = large.estimates.n_parameters - small.estimates.n_parameters
     if not df or statistic < 1e-9 * small.estimates.loglik:
         raise ValueError("The fits are not nested, or are the same. Compare their AIC instead.")
-    _check_nested(small, large)
+    nesting.check_thresholds(small, large)
+    nesting.check_terms(small.layout, large.layout)
     statistic = max(statistic, 0.0)
     reference = _reference(small, large, df - added)
     p_value = _tail(reference, statistic, df)
@@ -122,44 +119,6 @@ def _reference(small: Result, large: Result, df: int) -> Reference:
     raise ValueError("The larger fit leaves no rows or groups to test it with. Add fewer terms.")
 
 
-def _check_same_data(small: Result, large: Result) -> None:
-    if not (
-        np.array_equal(small.levels.classes, large.levels.classes)
-        and np.allclose(small.levels.counts, large.levels.counts, rtol=1e-12, atol=0)
-    ):
-        sizes = [f"{fit.levels.counts.sum():g}" for fit in (small, large)]
-        raise ValueError(
-            f"The fits have different rows or levels ({' and '.join(sizes)} observations). Drop "
-            "incomplete rows first, then fit both."
-        )
-    ours, theirs = small.estimates.fingerprint, large.estimates.fingerprint
-    outcomes = small.layout.sources.outcome, large.layout.sources.outcome
-    renamed = all(outcomes) and outcomes[0] != outcomes[1]
-    if ours.changed(theirs.columns) or (renamed and not set(ours.columns) & set(theirs.columns)):
-        names = f" ({outcomes[0]!r} and {outcomes[1]!r})" if renamed else ""
-        raise ValueError(
-            f"The fits have different outcomes{names}, or different values in columns of one name. "
-            "Fit both to the same table and outcome."
-        )
-
-
-def _check_offsets(small: Result, large: Result) -> None:
-    """They may differ only where the larger fit has a coefficient for what they read."""
-    ours, theirs = (
-        np.divide(fit.estimates.fingerprint.offset, fit.predictor.scale) for fit in (small, large)
-    )
-    if not (ours.size and theirs.size) or np.allclose(ours, theirs, 0, 1e-5 * ours[0] + 1e-12):
-        return
-    terms = small.layout.terms + large.layout.terms
-    read = {name for term in terms if term.role == "offset" for name in term.variables}
-    free = {name for term in large.layout.terms if term.role != "offset" for name in term.variables}
-    if small.estimates.offset_given or large.estimates.offset_given or not read <= free:
-        raise ValueError(
-            "The fits are not nested: their offsets differ, in value or in units of σ. Give both "
-            "the same offset and scale, or compare their AIC instead."
-        )
-
-
 def _added_variances(small: Result, large: Result) -> int:
     if lost := sorted(set(small.random_sd) - set(large.random_sd)):
         raise ValueError(f"The fits are not nested: only the smaller one has (1 | {lost[0]}).")
@@ -178,40 +137,3 @@ def _added_variances(small: Result, large: Result) -> int:
             f"{nodes[1]}. Refit both with n_nodes={min(nodes)}."
         )
     return added
-
-
-def _check_nested(small: Result, large: Result) -> None:
-    ours, theirs = (fit.estimates.cuts / fit.predictor.scale for fit in (small, large))
-    if large.estimates.held and not (small.estimates.held and np.array_equal(ours, theirs)):
-        raise ValueError("The fits are not nested: the larger one holds its thresholds elsewhere.")
-    doubtful = []
-    if small.estimates.offset_given != large.estimates.offset_given:
-        doubtful.append("its offset")
-    if small.layout.named and large.layout.named:
-        known = {name.casefold() for name in large.layout.variables}
-        if extra := sorted(name for name in small.layout.variables if name.casefold() not in known):
-            raise ValueError(
-                f"The fits are not nested: only the smaller one uses {listing(extra)}."
-            )
-        for term in small.layout.terms:
-            roles = _CONTAINED_IN.get(term.role, {term.role})
-            factors = [term.factors, {term.name.removeprefix("offset(").removesuffix(")")}]
-            if not any(
-                other.role in roles and other.factors in factors for other in large.layout.terms
-            ):
-                if term.role in ("nominal", "scale") and all(
-                    t.role != term.role for t in large.layout.terms
-                ):
-                    raise ValueError(
-                        f"The fits are not nested: only the smaller has {term.role} terms."
-                    )
-                doubtful.append(term.title)
-        names = {term.name for term in small.layout.terms}
-        doubtful += [
-            f"no {t.name}" for t in large.layout.terms if t.role == "offset" and t.name not in names
-        ]
-    if doubtful:
-        message = (
-            f"The test holds only if the larger fit's terms can reproduce {listing(doubtful)}."
-        )
-        warn(OrdlibWarning(message))
