@@ -91,6 +91,20 @@ def test_calibration_shows_the_misfit():
     assert [len(bars) for bars in plots.calibration(model, rows, ax=blank()).containers] == [5] * 3
 
 
+@pytest.mark.parametrize(("cluster", "least", "most"), [("g", 0.93, 0.99), (None, 0, 0.8)])
+def test_the_intervals_of_calibration_cover_with_clusters(cluster, least, most):
+    """Twenty arms of 12 clusters each, in which half of the rows are at the lower level."""
+    rng, covered = np.random.default_rng(0), []
+    rows = pd.DataFrame({"g": np.arange(240).repeat(20)})
+    rows["arm"] = (rows["g"] // 12).astype("category")
+    for _ in range(10):
+        rows["y"] = rng.normal(size=240)[rows["g"]] + rng.logistic(size=len(rows)) > 0
+        model = fit_formula("y ~ 1", rows, cluster=cluster)
+        ax = plots.calibration(model, rows, by="arm", ax=blank())
+        covered += [low < 0.5 < high for (_, low), (_, high) in ax.collections[0].get_segments()]
+    assert least < np.mean(covered) < most
+
+
 def test_calibration_gives_each_of_49_points_its_own_place():
     rows = datasets.load_anes96()
     ax = plots.calibration(fit_formula("PID ~ selfLR + age", rows), rows, by="selfLR", ax=blank())

@@ -291,7 +291,8 @@ def calibration(
     """Each level's fitted share as a bar, and its observed share as a point, in groups of rows.
 
     Where the model fits, a point's line reaches the end of its bar. The lines are 95% Wilson
-    intervals, which take the rows as independent. Past 12 levels, neighbours are pooled into five.
+    intervals, which allow for a fit's weights and clusters. Past 12 levels, neighbours are pooled
+    into five.
 
     Parameters
     ----------
@@ -350,13 +351,20 @@ def calibration(
     n = sums["n"].to_numpy()
     effective = n if are_counts else n**2 / sums["squares"].to_numpy()
 
+    cluster = _cluster_of_rows(model, X)
+
     grouped = "fifths of the predicted mean rank" if by is None else by
     clusters, keys = Clusters(grouped, sums.index, len(names), ax), []
     for j, shade in enumerate(level_colors(len(names))):
         counts = pd.Series(weight * (level == j)).groupby(groups, observed=True).sum()
         seen = counts.loc[sums.index].to_numpy() / n
         clusters.bars(j, sums[j].to_numpy() / n, color=shade, alpha=_PALE)
-        clusters.points(j, seen, *_wilson(seen, effective), **_OBSERVED)
+        size = effective
+        if cluster is not None:
+            rows = pd.DataFrame({"group": groups, "cluster": cluster, "weight": weight})
+            by_group = rows.assign(hits=weight * (level == j)).groupby("group", observed=True)
+            size = [_clustered_size(by_group.get_group(g), n) for g, n in zip(sums.index, size)]
+        clusters.points(j, seen, *_wilson(seen, np.array(size)), **_OBSERVED)
         keys.append(Line2D([], [], color=shade, alpha=_PALE, linewidth=6))
     side_legend(clusters.ax, [*keys, Line2D([], [], **_OBSERVED)], [*names, "observed"])
     clusters.values.set_label_text("share: fitted, and observed with 95% interval")
@@ -382,7 +390,38 @@ def _groups(X: Any, by: Any, default: Array, counts: Array) -> pd.Categorical:
     return pd.Categorical(column).remove_unused_categories()
 
 
+def _cluster_of_rows(model: Any, X: Any) -> Array | None:
+    """None unless the fit has clusters, and the table has their column."""
+    if not isinstance(model, FormulaModel):
+        return None
+    sources = result_of(model).layout.sources
+    if sources.cluster not in X:
+        return None
+    names = [name for name in (sources.strata, sources.cluster) if name in X]
+    return X.groupby(names, observed=True).ngroup().to_numpy()
+
+
+def _clustered_size(rows: pd.DataFrame, independent_size: float) -> float:
+    """How many independent rows would know a share as well as these clusters do.
+
+    This is Korn and Graubard's (1998) effective sample size. One cluster gives NaN.
+    """
+    totals = rows.groupby("cluster")[["hits", "weight"]].sum().query("weight > 0")
+    hits, weight = totals["hits"].to_numpy(), totals["weight"].to_numpy()
+    df = len(totals) - 1
+    if not df:
+        return np.nan
+    share = hits.sum() / weight.sum()
+    variance = (df + 1) / df * ((hits - share * weight) ** 2).sum() / weight.sum() ** 2
+    size = independent_size
+    if variance > 0:
+        size = min(size, share * (1 - share) / variance)
+    return float(size * (stats.norm.ppf(0.975) / stats.t.ppf(0.975, df)) ** 2)
+
+
 def _wilson(share: Array, n: Array) -> tuple[Array, Array]:
-    pull = stats.norm.ppf(0.975) ** 2 / n
-    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return (share + pull / 2 - reach) / (1 + pull), (share + pull / 2 + reach) / (1 + pull)
+    """Wilson's 95% interval for a share of n rows."""
+    shrinkage = stats.norm.ppf(0.975) ** 2 / n
+    centre = (share + shrinkage / 2) / (1 + shrinkage)
+    reach = np.sqrt(shrinkage * share * (1 - share) + shrinkage**2 / 4) / (1 + shrinkage)
+    return centre - reach, centre + reach
