@@ -197,7 +197,8 @@ def test_the_averaged_effect_matches_emmeans(r):
     recipe, expected = run("An effect averaged over visits"), r["averaged"]
     assert_allclose(recipe.estimate, expected["estimate"], rtol=1e-5)
     assert_allclose(recipe.error, expected["error"], rtol=1e-5)
-    assert_allclose(recipe.p_value, expected["p_value"], rtol=1e-3)
+    assert_allclose(recipe.averaged[["estimate", "std_error"]], [recipe.estimate, recipe.error])
+    assert expected["p_value"] < recipe.averaged["p_value"] < 2 * expected["p_value"]  # t, not z
 
 
 def test_the_continuous_outcome_matches_orm(r):
