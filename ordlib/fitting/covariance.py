@@ -77,7 +77,7 @@ def invert(hessian: Hessian, metric: Array, in_user_units: Callable[[Array], Arr
     """The covariance for a Hessian that may be singular, as at the limit of a separated fit."""
     k, d = hessian.border.shape
     firm, basis, flat = hessian.split(metric, _FLAT)
-    factor, bands = firm.inverse()
+    factor, bands = firm.inverse
     rank = basis.shape[1]
     factor = in_user_units(np.vstack([basis @ factor[:rank], factor[rank:]]))
     # An eigenvector has rounding in every entry. Judge each by how far a unit step can move it.

@@ -5,6 +5,7 @@ Eliminating θ first keeps every operation linear in the number of levels.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +49,7 @@ class Hessian:
         border = np.add.reduceat(self.border, starts)
         return Hessian(self.ww, border, np.add.reduceat(self.bands, starts, axis=1))
 
+    @cached_property
     def inverse(self) -> tuple[Array, Array]:
         """H⁻¹ as (F, bands): it is FFᵀ plus, in θ, a matrix of which we need only two bands.
 
@@ -63,7 +65,7 @@ class Hessian:
         bands = np.zeros((2, k))
         if k:
             down = _tridiagonal_factor(diagonal, below)[0]
-            up = _tridiagonal_factor(diagonal[::-1], np.roll(below[::-1], -1))[0][::-1]
+            up = _tridiagonal_factor(diagonal[::-1], np.append(below[-2::-1], 0))[0][::-1]
             bands[0] = 1 / (down + up - diagonal)
             bands[1, :-1] = -(below / down)[:-1] * bands[0, 1:]
         return np.vstack([root, -follow @ root]), bands

@@ -70,7 +70,7 @@ def is_nearly_singular(objective: Objective, hessian: Hessian) -> bool:
     """Whether some weight has almost no curvature to hold it, for the size of its feature."""
     d = objective.rows.n_features
     try:
-        variances = (hessian.inverse()[0][:d] ** 2).sum(1)
+        variances = (hessian.inverse[0][:d] ** 2).sum(1)
     except LinAlgError:
         return True
     return not np.all(_SINGULAR * variances * objective.metric[:d] < 1)

@@ -195,7 +195,7 @@ def _covariance(
         if not flat.size:  # the fit stopped short of that limit
             return None
     else:
-        factor, bands = found.hessian.inverse()
+        factor, bands = found.hessian.inverse
         factor = in_user_units(factor)
         flat = np.zeros((len(factor), 0))
     k = predictor.n_thresholds

@@ -17,11 +17,16 @@ _ENCODE = "Encode text and categories as numbers, or let ordlib.fit_formula do i
 
 def checked(estimator: Any, X: Any, *, reset: bool = False) -> Matrix:
     """`matrix`, with the names and the number of its columns recorded or compared."""
-    if isinstance(X := as_pandas(X), pd.Series):
+    X = as_pandas(X)
+    if isinstance(X, pd.Series):
         X = X.to_frame()
     if isinstance(X, pd.DataFrame):  # wrong names are the likelier cause of any other fault
         return matrix(validate_data(estimator, X, reset=reset, skip_check_array=True))
-    return validate_data(estimator, matrix(X), reset=reset, skip_check_array=True)
+    X = matrix(X)
+    if reset:  # An array has no names, and scikit-learn's search for them adds 5% to a small fit.
+        estimator.n_features_in_ = X.shape[1]
+        return X
+    return validate_data(estimator, X, reset=False, skip_check_array=True)
 
 
 def matrix(X: Any) -> Matrix:

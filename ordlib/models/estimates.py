@@ -153,10 +153,13 @@ def two_values(rows: Rows, names: list[str]) -> dict[str, tuple[float, float]]:
         return {}
     low, high = sample[0, candidates], sample[-1, candidates]
     has_more = np.zeros(len(candidates), dtype=bool)
+    are_indicators = np.all(low == 0) and np.all(high == 1)
     for block in rows.blocks():
         X = block.X if len(candidates) == rows.n_features else block.X[:, candidates]
         X = dense(X)
-        if (np.equal(X, low) | np.equal(X, high)).all():
+        # Comparing with single numbers is about three times as fast as comparing by column.
+        known = (0, 1) if are_indicators else (low, high)
+        if (np.equal(X, known[0]) | np.equal(X, known[1])).all():
             continue  # The usual block has no new value, and this is quicker than finding its ends.
         lowest = np.minimum(low, X.min(0))
         highest = np.maximum(high, X.max(0))
