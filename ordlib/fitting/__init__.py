@@ -3,7 +3,7 @@
 The names below are all that study/ may take from the solver.
 """
 
-from ordlib.fitting.covariance import NEGLIGIBLE, Covariance, invert, moves_along
+from ordlib.fitting.covariance import NEGLIGIBLE, Covariance, invert_singular, moves_along
 from ordlib.fitting.freedom import (
     MOST_UNKNOWN,
     DegreesOfFreedom,
@@ -42,7 +42,7 @@ __all__ = [
     "dense",
     "fit_linear",
     "hotelling",
-    "invert",
+    "invert_singular",
     "minimize",
     "moves_along",
     "weighted_gram",

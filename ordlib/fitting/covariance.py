@@ -15,15 +15,28 @@ NEGLIGIBLE = 1e-5  # of a flat direction's size; above even single precision's r
 
 
 class Covariance(NamedTuple):
-    """Of the coefficients and then the thresholds: FFᵀ, plus a chain among the thresholds.
+    """The covariance of the coefficients and then the thresholds.
 
-    The chain is the inverse of a tridiagonal matrix. Its thresholds are a Markov sequence, so each
-    one's variance and its covariance with the next fix every other entry.
+    It is FFᵀ, plus T⁻¹ among the thresholds. T is the Hessian's tridiagonal block, so T⁻¹ is the
+    thresholds' conditional covariance, given the coefficients. They then form a Markov sequence, so
+    each one's variance and its covariance with the next fix every other entry.
+
+    Attributes
+    ----------
+    factor
+        F, with a row for each parameter.
+    bands
+        The diagonal of T⁻¹, and then its subdiagonal with a trailing 0.
+    flat
+        As columns, the directions in which the likelihood is flat. A parameter that moves along one
+        is not identified.
+    freedom
+        The degrees of freedom that tests and intervals must use with it.
     """
 
     factor: Array
-    bands: Array  # the chain's diagonal, then its subdiagonal with a trailing 0
-    flat: Array  # as columns, the directions along which the data do not hold the parameters
+    bands: Array
+    flat: Array
     freedom: DegreesOfFreedom = DegreesOfFreedom()
 
     @property
@@ -44,18 +57,18 @@ class Covariance(NamedTuple):
         k = self.bands.shape[1]
         if not self.bands.any():
             return self.factor
-        columns = self.chain_times(np.equal.outer(np.arange(k), cuts).astype(float))
-        chain = np.zeros((len(self.factor), len(cuts)))
-        chain[-k:] = np.linalg.solve(np.linalg.cholesky(columns[cuts]), columns.T).T
-        return np.hstack([self.factor, chain])
+        columns = self.conditional_times(np.equal.outer(np.arange(k), cuts).astype(float))
+        conditional = np.zeros((len(self.factor), len(cuts)))
+        conditional[-k:] = np.linalg.solve(np.linalg.cholesky(columns[cuts]), columns.T).T
+        return np.hstack([self.factor, conditional])
 
     def matrix(self) -> Array:
         k, matrix = self.bands.shape[1], self.factor @ self.factor.T
-        matrix[-k:, -k:] += self.chain_times(np.eye(k))
+        matrix[-k:, -k:] += self.conditional_times(np.eye(k))
         return matrix
 
-    def chain_times(self, right: Array, cuts: slice = slice(None)) -> Array:
-        """The chain times a matrix. Its entry (i, j) is variance_i · ratio_i ⋯ ratio_(j−1)."""
+    def conditional_times(self, right: Array, cuts: slice = slice(None)) -> Array:
+        """T⁻¹ times a matrix. Its entry (i, j) is variance_i · ratio_i ⋯ ratio_(j−1)."""
         variance, with_next = self.bands[:, cuts]
         ratio = np.divide(with_next, variance, out=np.zeros_like(variance), where=variance > 0)
         ones, own = np.ones(len(ratio)), variance[:, None] * right
@@ -73,7 +86,9 @@ def moves_along(gradient: Array, flat: Array, least: Array | float = 0.0) -> Arr
     return np.asarray(np.any(slopes > least + rounding, axis=1))
 
 
-def invert(hessian: Hessian, metric: Array, in_user_units: Callable[[Array], Array]) -> Covariance:
+def invert_singular(
+    hessian: Hessian, metric: Array, in_user_units: Callable[[Array], Array]
+) -> Covariance:
     """The covariance for a Hessian that may be singular, as at the limit of a separated fit."""
     k, d = hessian.border.shape
     firm, basis, flat = hessian.split(metric, _FLAT)

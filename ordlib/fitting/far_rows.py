@@ -9,7 +9,9 @@ from ordlib.fitting.rows import Block, Rows, dense
 
 _SAMPLE_ROWS, _SAMPLE_ENTRIES = 1_000, 2_000_000
 _FAR = 2.0  # A row at this many times the median distance keeps half of its weight.
-_STEEPNESS = 6  # A row's pull on w grows with its distance, so its weight must fall much faster.
+_STEEPNESS = (
+    6  # A row's influence on w grows with its distance, so its weight must fall much faster.
+)
 _LEAST_SHARE = 1e-30
 
 

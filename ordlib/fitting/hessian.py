@@ -34,15 +34,15 @@ class Hessian:
         """(H + diag(ridge))⁻¹ right. Raises LinAlgError unless that is positive definite."""
         d = self.border.shape[1]
         solved = self._solve_bands(np.column_stack([right[d:], self.border]), ridge[d:])
-        alone, follow = solved[:, 0], solved[:, 1:]
+        alone, sensitivity = solved[:, 0], solved[:, 1:]
         reduced = right[:d] - alone @ self.border
         if isinstance(self.ww, MatrixFree):
-            w = self._conjugate_gradients(self.ww, follow, reduced, ridge[:d])
+            w = self._conjugate_gradients(self.ww, sensitivity, reduced, ridge[:d])
         elif d:
-            w = lapack.dpotrs(self._schur_factor(follow, ridge[:d]), reduced)[0]
+            w = lapack.dpotrs(self._schur_factor(sensitivity, ridge[:d]), reduced)[0]
         else:
             w = reduced
-        return np.concatenate([w, alone - follow @ w])
+        return np.concatenate([w, alone - sensitivity @ w])
 
     def tied(self, starts: Array) -> "Hessian":
         """The Hessian when runs of thresholds move as one. The θ block must be diagonal."""
@@ -59,8 +59,12 @@ class Hessian:
         1/(T⁻¹)_kk = down_k + up_k − T_kk. The next band follows by one back-substitution.
         """
         k, d = self.border.shape
-        follow = self._solve_bands(self.border, np.zeros(k))
-        root = lapack.dtrtri(self._schur_factor(follow, np.zeros(d)))[0] if d else np.zeros((0, 0))
+        sensitivity = self._solve_bands(self.border, np.zeros(k))
+        root = (
+            lapack.dtrtri(self._schur_factor(sensitivity, np.zeros(d)))[0]
+            if d
+            else np.zeros((0, 0))
+        )
         diagonal, below = self.bands
         bands = np.zeros((2, k))
         if k:
@@ -68,7 +72,7 @@ class Hessian:
             up = _tridiagonal_factor(diagonal[::-1], np.append(below[-2::-1], 0))[0][::-1]
             bands[0] = 1 / (down + up - diagonal)
             bands[1, :-1] = -(below / down)[:-1] * bands[0, 1:]
-        return np.vstack([root, -follow @ root]), bands
+        return np.vstack([root, -sensitivity @ root]), bands
 
     def split(self, metric: Array, least: float) -> tuple["Hessian", Array, Array]:
         """Set apart the directions whose curvature is below `least` times the metric's.
@@ -78,16 +82,18 @@ class Hessian:
         k, d = self.border.shape
         loose = self.bands[0] < least * metric[d:]  # thresholds that no row is near
         bands = self.bands + np.outer([1, 0], loose * metric[d:])
-        follow = replace(self, bands=bands)._solve_bands(self.border, np.zeros(k))
+        sensitivity = replace(self, bands=bands)._solve_bands(self.border, np.zeros(k))
         unit = 1 / np.sqrt(metric[:d])
-        values, vectors = np.linalg.eigh((self.ww - self.border.T @ follow) * np.outer(unit, unit))
+        values, vectors = np.linalg.eigh(
+            (self.ww - self.border.T @ sensitivity) * np.outer(unit, unit)
+        )
         if values.min(initial=0) < -np.sqrt(least):  # a saddle
             raise LinAlgError
         firm, flat = (
             unit[:, None] * vectors[:, part] for part in (values >= least, values < least)
         )
         alone = (np.arange(d + k)[:, None] == d + np.flatnonzero(loose)) / np.sqrt(metric)[:, None]
-        directions = np.hstack([np.vstack([flat, -follow @ flat]), alone])
+        directions = np.hstack([np.vstack([flat, -sensitivity @ flat]), alone])
         return Hessian(firm.T @ self.ww @ firm, self.border @ firm, bands), firm, directions
 
     def _solve_bands(self, right: Array, ridge: Array) -> Array:
@@ -95,20 +101,20 @@ class Hessian:
             return right
         return lapack.dpttrs(*_tridiagonal_factor(self.bands[0] + ridge, self.bands[1]), right)[0]
 
-    def _schur_factor(self, follow: Array, ridge: Array) -> Array:
-        schur = self.ww - self.border.T @ follow
+    def _schur_factor(self, sensitivity: Array, ridge: Array) -> Array:
+        schur = self.ww - self.border.T @ sensitivity
         schur.flat[:: len(schur) + 1] += ridge
         return _checked(*lapack.dpotrf(schur.T, overwrite_a=True))
 
     def _conjugate_gradients(
-        self, ww: MatrixFree, follow: Array, right: Array, ridge: Array
+        self, ww: MatrixFree, sensitivity: Array, right: Array, ridge: Array
     ) -> Array:
-        diagonal = ww.diagonal + ridge - np.einsum("kd,kd->d", self.border, follow)
+        diagonal = ww.diagonal + ridge - np.einsum("kd,kd->d", self.border, sensitivity)
         if not diagonal.min() > 0:
             raise LinAlgError
 
         def times(v: Array) -> Array:
-            return ww.times(v) + ridge * v - (follow @ v) @ self.border
+            return ww.times(v) + ridge * v - (sensitivity @ v) @ self.border
 
         return ww.solve(times, right, diagonal, ridge)
 

@@ -13,7 +13,10 @@ from ordlib.fitting.stopping import ROUNDING, Stop, Stopping, has_settled, is_cl
 
 _SINGULAR = 1e-6  # of the curvature that a weight would have if each loss had curvature 1
 _FAILED_STEP = 1e-6  # a line search that ends this short calls for more damping
-_LEAST_CAUTION, _MOST_CAUTION = 1e-3, 1e6  # damping, as a multiple of the gradient's size
+_LEAST_DAMPING_RATIO, _MOST_DAMPING_RATIO = (
+    1e-3,
+    1e6,
+)  # damping, as a multiple of the gradient's size
 _SUFFICIENT_FALL, _FLATTENED = 1e-4, 0.5  # Wolfe's two constants
 
 
@@ -39,13 +42,13 @@ def minimize(objective: Objective, point: Array, stopping: Stopping) -> Minimum:
         )
     # Only separation takes the loss this low.
     vanished = 0.0 if objective.alpha else ROUNDING * objective.rows.total_weight
-    caution = 0.0  # This is the damping, as a multiple of the gradient's size.
+    damping_ratio = 0.0  # This is the damping, as a multiple of the gradient's size.
     previous = np.inf
     for n_iter in range(1, stopping.max_iter + 1):
         assert here.hessian is not None
         if here.value <= vanished or not here.gradient.any():
             return Minimum(point, here.value, here.hessian, n_iter, Stop.NOTHING_LEFT)
-        target, damping = damped_target(objective, point, here, caution)
+        target, damping = damped_target(objective, point, here, damping_ratio)
         decrement = here.gradient @ (point - target)
         stopping.report(f"step {n_iter}: objective {here.value:.12g}, decrement {decrement:.1e}")
         close = is_close(decrement, damping, here.value, stopping.tol)
@@ -53,13 +56,13 @@ def minimize(objective: Objective, point: Array, stopping: Stopping) -> Minimum:
             point, value = _last_step(objective, point, here, target)
             return Minimum(point, value, here.hessian, n_iter, Stop.SETTLED)
         length, moved, there = _line_search(objective, point, here, target, decrement)
-        if (close and length < 1) or caution > _MOST_CAUTION:
+        if (close and length < 1) or damping_ratio > _MOST_DAMPING_RATIO:
             stop = Stop.ROUNDING if close else Stop.STUCK
             return Minimum(point, here.value, here.hessian, n_iter, stop)
         if length < _FAILED_STEP:
-            caution = max(10 * caution, _LEAST_CAUTION)
+            damping_ratio = max(10 * damping_ratio, _LEAST_DAMPING_RATIO)
         else:
-            caution /= 10
+            damping_ratio /= 10
         point, here = moved, there
         previous = decrement
     assert here.hessian is not None
@@ -77,7 +80,7 @@ def is_nearly_singular(objective: Objective, hessian: Hessian) -> bool:
 
 
 def damped_target(
-    objective: Objective, point: Array, here: Evaluation, caution: float
+    objective: Objective, point: Array, here: Evaluation, damping_ratio: float
 ) -> tuple[Array, float]:
     """The minimum of the quadratic model, damped at least enough for there to be one.
 
@@ -86,7 +89,7 @@ def damped_target(
     assert here.hessian is not None
     metric = objective.metric
     slope = np.sqrt((here.gradient**2 / metric).sum() / objective.rows.total_weight)
-    damping = caution * slope
+    damping = damping_ratio * slope
     while damping < 1e30:
         try:
             if objective.ordered:
@@ -97,7 +100,7 @@ def damped_target(
                 return target, damping
         except LinAlgError:
             pass
-        damping = max(10 * damping, _LEAST_CAUTION * slope, 1e-15)
+        damping = max(10 * damping, _LEAST_DAMPING_RATIO * slope, 1e-15)
     return point, damping
 
 

@@ -87,17 +87,17 @@ def _threshold_curvature(terms: Terms, block: Block, k: int) -> tuple[Array, Arr
     """These rows' share of the Hessian's border, and of the bands of its θ block."""
     bands = np.zeros((2, k))
     if isinstance(terms, AllTerms):
-        springs = block.weighted(terms.springs)
-        bands[0] = springs.sum(1)
-        return -(springs @ block.X), bands
+        cross = block.weighted(terms.cross)
+        bands[0] = cross.sum(1)
+        return -(cross @ block.X), bands
     level, n = block.level, len(block.level)
-    lower, upper = block.weighted(terms.spring_lower), block.weighted(terms.spring_upper)
-    between = np.bincount(level, block.weighted(terms.spring_between), k + 1)
+    lower, upper = block.weighted(terms.cross_lower), block.weighted(terms.cross_upper)
+    between = np.bincount(level, block.weighted(terms.cross_between), k + 1)
     bands[0] = by_threshold(lower, upper, level, k) + between[1:] + between[:-1]
     bands[1, :-1] = -between[1:-1]
     if k <= _FEW_THRESHOLDS:
-        springs = np.zeros((k + 2, n))
+        cross = np.zeros((k + 2, n))
         places = level * n + np.arange(n)
-        springs.ravel()[places], springs.ravel()[places + n] = lower, upper
-        return -(springs[1:-1] @ block.X), bands
+        cross.ravel()[places], cross.ravel()[places + n] = lower, upper
+        return -(cross[1:-1] @ block.X), bands
     return -dense(at_thresholds(lower, upper, level, k) @ block.X)[1:-1], bands

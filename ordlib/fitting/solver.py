@@ -11,7 +11,7 @@ from scipy.optimize import isotonic_regression
 
 from ordlib._common import Array
 from ordlib.fitting.conditioning import Dependency, roughly_conditioned, well_conditioned
-from ordlib.fitting.covariance import Covariance, invert
+from ordlib.fitting.covariance import Covariance, invert_singular
 from ordlib.fitting.far_rows import without_far_rows
 from ordlib.fitting.freedom import DegreesOfFreedom, bartlett
 from ordlib.fitting.hinge import minimize_hinge
@@ -191,7 +191,7 @@ def _covariance(
     """The inverse Hessian. Under separation, that of the limit where some rows cost nothing."""
     in_user_units = partial(_in_user_units, objective.rows, predictor)
     if separated:
-        factor, bands, flat, _ = invert(found.hessian, objective.metric, in_user_units)
+        factor, bands, flat, _ = invert_singular(found.hessian, objective.metric, in_user_units)
         if not flat.size:  # the fit stopped short of that limit
             return None
     else:

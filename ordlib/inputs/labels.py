@@ -26,7 +26,7 @@ class Labels(NamedTuple):
 class Encoded(NamedTuple):
     classes: Array
     level: Array
-    trouble: list[Warning]
+    warnings: list[Warning]
 
 
 def read_labels(y: Any, n_rows: int) -> Labels:
@@ -89,11 +89,11 @@ def encode(labels: Labels, classes: Any = None) -> Encoded:
     else:
         order = _undeclared_order(distinct, labels.listed)
     ranks, respelled = _match(distinct, order)
-    trouble: list[Warning] = []
+    warnings: list[Warning] = []
     if respelled:
         message = "Labels that differ only by rounding, case or spaces were taken as one level: "
-        trouble.append(LevelWarning(message + "; ".join(respelled[:10]) + "."))
-    return Encoded(order, ranks.take(codes), trouble)
+        warnings.append(LevelWarning(message + "; ".join(respelled[:10]) + "."))
+    return Encoded(order, ranks.take(codes), warnings)
 
 
 def any_order(labels: Labels) -> Array:

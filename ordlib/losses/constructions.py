@@ -20,9 +20,9 @@ def immediate_terms(margin: MarginFunction, at: Segment) -> SegmentTerms:
         dzz=lower.curvature + upper.curvature,
         d_lower=-lower.slope,
         d_upper=upper.slope,
-        spring_lower=lower.curvature,
-        spring_upper=upper.curvature,
-        spring_between=np.zeros_like(lower.value),
+        cross_lower=lower.curvature,
+        cross_upper=upper.curvature,
+        cross_between=np.zeros_like(lower.value),
     )
 
 
@@ -30,8 +30,10 @@ def all_terms(margin: MarginFunction, at: AllEdges) -> AllTerms:
     """Charge every threshold (2005 eq. 4), with the derivatives of eq. 6 and 7."""
     s = 2 * (np.arange(len(at.edges))[:, None] >= at.level).astype(at.edges.dtype) - 1
     h = margin(s * at.edges)
-    pulls = s * h.slope
-    return AllTerms(h.value.sum(0), -pulls.sum(0), h.curvature.sum(0), pulls, h.curvature)
+    d_thresholds = s * h.slope
+    return AllTerms(
+        h.value.sum(0), -d_thresholds.sum(0), h.curvature.sum(0), d_thresholds, h.curvature
+    )
 
 
 @dataclass

@@ -199,8 +199,8 @@ class _Noise:
         )
         dz = -d_lower - d_upper
         lower, upper = (
-            np.where(pull == 0, 0, -pull * (self.slope(edge) + dz))
-            for pull, edge in ((d_lower, a), (d_upper, b))
+            np.where(d_edge == 0, 0, -d_edge * (self.slope(edge) + dz))
+            for d_edge, edge in ((d_lower, a), (d_upper, b))
         )
         between = -d_lower * d_upper
         return SegmentTerms(-log_p, dz, lower + upper, d_lower, d_upper, lower, upper, between)

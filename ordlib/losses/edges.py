@@ -1,7 +1,8 @@
 """What a loss sees of one example, what it gives back, and what it tells a solver about itself.
 
-Levels count from 0 here. Every loss depends on the edges θ_k − z alone, so its Hessian is that of
-a set of springs between z and the thresholds, and a few stiffnesses describe all of it.
+Levels count from 0 here. An *edge* is θ_k − z, the distance from the score z up to a threshold.
+Every loss depends on the edges alone, so shifting z and all the thresholds together changes
+nothing. The cross derivatives between them therefore fix the whole Hessian.
 """
 
 from typing import Any, NamedTuple
@@ -64,15 +65,15 @@ class SegmentTerms(NamedTuple):
     dzz: Array
     d_lower: Array
     d_upper: Array
-    spring_lower: Array  # −∂²L/∂z∂lower
-    spring_upper: Array  # −∂²L/∂z∂upper
-    spring_between: Array  # −∂²L/∂lower∂upper
+    cross_lower: Array  # −∂²L/∂z∂lower
+    cross_upper: Array  # −∂²L/∂z∂upper
+    cross_between: Array  # −∂²L/∂lower∂upper
 
     def mirrored(self) -> "SegmentTerms":
         """The same loss with the number line reversed."""
         return SegmentTerms(
             self.value, -self.dz, self.dzz, -self.d_upper, -self.d_lower,
-            self.spring_upper, self.spring_lower, self.spring_between,
+            self.cross_upper, self.cross_lower, self.cross_between,
         )  # fmt: skip
 
     def unscaled(self, sigma: Array | float) -> "SegmentTerms":
@@ -88,7 +89,7 @@ class AllTerms(NamedTuple):
     dz: Array
     dzz: Array
     d_thresholds: Array
-    springs: Array  # −∂²L/∂z∂θ
+    cross: Array  # −∂²L/∂z∂θ
 
 
 Terms = SegmentTerms | AllTerms

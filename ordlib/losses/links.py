@@ -24,8 +24,8 @@ _CACHED_CELLS = 2**14
 
 def _barrier(gap: Array) -> Curve:
     """−log(1 − exp(−gap)), which is minus the Δ of 2006 eq. 6. Its slope is minus eq. 8."""
-    pull = 1.0 / np.expm1(gap)
-    return Curve(np.log1p(pull), -pull, pull * (1.0 + pull))
+    steepness = 1.0 / np.expm1(gap)
+    return Curve(np.log1p(steepness), -steepness, steepness * (1.0 + steepness))
 
 
 def _logit(at: Segment) -> SegmentTerms:
@@ -36,7 +36,7 @@ def _logit(at: Segment) -> SegmentTerms:
         value=terms.value + at.by_example(barrier.value),
         d_lower=terms.d_lower - slope,
         d_upper=terms.d_upper + slope,
-        spring_between=at.by_example(barrier.curvature),
+        cross_between=at.by_example(barrier.curvature),
     )
 
 
@@ -60,63 +60,65 @@ def _probit(at: Segment) -> SegmentTerms:
     near_tail, far_tail = _mills(near), ratio * _mills(near - gap)
     log_density = -0.5 * near**2 - _LOG_ROOT_2PI
 
-    # `pull` is φ(near edge)/P, the size of the loss's slope in that edge.
+    # `near_slope` is φ(near edge)/P, the size of the loss's slope in that edge.
     inside, density = near > 0, np.exp(log_density)
     missed = density * (near_tail + far_tail)
-    pull = np.where(inside, density / (1 - missed), 1 / (near_tail - far_tail))
-    value = np.where(inside, -np.log1p(-missed), np.log(pull) - log_density)
+    near_slope = np.where(inside, density / (1 - missed), 1 / (near_tail - far_tail))
+    value = np.where(inside, -np.log1p(-missed), np.log(near_slope) - log_density)
 
     narrow = np.flatnonzero(gap - log_ratio < _NARROW)
     if narrow.size:  # the two tails are nearly equal, so integrate between them instead
         depth = np.outer((1 + NODES) / 2, gap[narrow])
         mass = NODE_WEIGHTS[:, None] / 2 * np.exp(depth * (near[narrow] - depth / 2))
         total = mass.sum(0)
-        pull[narrow] = 1 / (gap[narrow] * total)
-        value[narrow] = np.log(pull[narrow]) - log_density[narrow]
+        near_slope[narrow] = 1 / (gap[narrow] * total)
+        value[narrow] = np.log(near_slope[narrow]) - log_density[narrow]
 
-    # Since φ′(t) = −tφ(t), each edge's spring is its pull times (its distance ± the slope in z).
-    outward, far_pull = -pull * np.expm1(log_ratio), ratio * pull
-    near_spring = pull * (near + outward)
-    dzz = near_spring + far_pull * (np.minimum(gap, 1e30) - near - outward)
+    # Since φ′(t) = −tφ(t), an edge's cross derivative is its slope times (its distance ± dz).
+    outward, far_slope = -near_slope * np.expm1(log_ratio), ratio * near_slope
+    near_cross = near_slope * (near + outward)
+    dzz = near_cross + far_slope * (np.minimum(gap, 1e30) - near - outward)
     if narrow.size:  # the curvature is 1 minus the variance of the noise within the segment
         mean_depth = (mass * depth).sum(0) / total
         dzz[narrow] = 1 - (mass * (depth - mean_depth) ** 2).sum(0) / total
-        near_spring[narrow] = pull[narrow] * mean_depth
+        near_cross[narrow] = near_slope[narrow] * mean_depth
 
     upper = near == at.b
-    spring_upper = np.where(upper, near_spring, dzz - near_spring)
+    cross_upper = np.where(upper, near_cross, dzz - near_cross)
     return SegmentTerms(
         value=value,
         dz=np.where(upper, outward, -outward),
         dzz=dzz,
-        d_lower=np.where(upper, far_pull, pull),
-        d_upper=-np.where(upper, pull, far_pull),
-        spring_lower=dzz - spring_upper,
-        spring_upper=spring_upper,
-        spring_between=pull * far_pull,
+        d_lower=np.where(upper, far_slope, near_slope),
+        d_upper=-np.where(upper, near_slope, far_slope),
+        cross_lower=dzz - cross_upper,
+        cross_upper=cross_upper,
+        cross_between=near_slope * far_slope,
     )
 
 
 def _cloglog(at: Segment) -> SegmentTerms:
     """P = exp(−eᵃ)(1 − exp(−u)), where u = eᵇ − eᵃ is the hazard within the segment."""
     barrier = _barrier(at.gaps)
-    squeeze = -at.by_example(barrier.slope)
+    gap_slope = -at.by_example(barrier.slope)
     log_u = at.b - at.by_example(barrier.value)
-    reach = np.log(np.finfo(log_u.dtype).max) - 9  # exp is safe this far
-    before, u = np.exp(at.a), np.exp(np.clip(log_u, -reach, reach))
+    safe_log = np.log(np.finfo(log_u.dtype).max) - 9  # exp is safe this far
+    before, u = np.exp(at.a), np.exp(np.clip(log_u, -safe_log, safe_log))
     within = _barrier(u)
-    pull = -u * within.slope
-    bend = pull * np.where(u < 0.01, u / 2 + u**2 / 12 - u**4 / 720, u + pull - 1)
-    d_lower, d_upper = before + pull * squeeze, -pull * (1 + squeeze)
+    slope_within = -u * within.slope
+    curvature_within = slope_within * np.where(
+        u < 0.01, u / 2 + u**2 / 12 - u**4 / 720, u + slope_within - 1
+    )
+    d_lower, d_upper = before + slope_within * gap_slope, -slope_within * (1 + gap_slope)
     return SegmentTerms(
-        value=before + within.value + np.maximum(-reach - log_u, 0),
-        dz=pull - before,
-        dzz=before + bend,
+        value=before + within.value + np.maximum(-safe_log - log_u, 0),
+        dz=slope_within - before,
+        dzz=before + curvature_within,
         d_lower=d_lower,
         d_upper=d_upper,
-        spring_lower=before - bend * squeeze,
-        spring_upper=bend * (1 + squeeze),
-        spring_between=-d_lower * d_upper,
+        cross_lower=before - curvature_within * gap_slope,
+        cross_upper=curvature_within * (1 + gap_slope),
+        cross_between=-d_lower * d_upper,
     )
 
 
@@ -148,9 +150,9 @@ def _cauchit(at: Segment) -> SegmentTerms:
         dzz=dz**2 + 2 * bend * sin / angle,
         d_lower=d_lower,
         d_upper=d_upper,
-        spring_lower=-d_lower * (2 * sin_a * cos_a + dz),
-        spring_upper=-d_upper * (2 * sin_b * cos_b + dz),
-        spring_between=-d_lower * d_upper,
+        cross_lower=-d_lower * (2 * sin_a * cos_a + dz),
+        cross_upper=-d_upper * (2 * sin_b * cos_b + dz),
+        cross_between=-d_lower * d_upper,
     )
 
 

@@ -71,9 +71,11 @@ def smooth_hinge(margin: ArrayLike) -> Curve:
     array([1.5  , 0.125, 0.   ])
     """
     shortfall = np.maximum(1.0 - np.asarray(margin), 0.0)
-    pull = np.minimum(shortfall, 1.0)
-    bending = (shortfall > 0) & (shortfall <= 1)
-    return Curve(pull * (shortfall - 0.5 * pull), -pull, bending.astype(pull.dtype))
+    steepness = np.minimum(shortfall, 1.0)
+    is_curved = (shortfall > 0) & (shortfall <= 1)
+    return Curve(
+        steepness * (shortfall - 0.5 * steepness), -steepness, is_curved.astype(steepness.dtype)
+    )
 
 
 def logistic(margin: ArrayLike) -> Curve:

@@ -27,7 +27,7 @@ class Training(NamedTuple):
     n_thresholds: int  # between the levels that take part
     fixed: Array | None
     stopping: Stopping
-    trouble: list[Warning]
+    warnings: list[Warning]
 
 
 class OrdinalModel(ClassifierMixin, BaseEstimator):
@@ -331,7 +331,7 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
         offset = features.offsets(offset, X.shape[0])
         index, weight = features.counted_rows(sample_weight, X.shape[0])
         callers.refuse_codes(self)
-        self.levels_, level, trouble = encode(labels.at(index), self._order(labels.at(index)))
+        self.levels_, level, warnings = encode(labels.at(index), self._order(labels.at(index)))
         self.classes_ = self.levels_[sorting_order(self.levels_)]
         if self.classes is None and labels.declared is None:
             callers.refuse_lost_order(self.levels_)
@@ -347,7 +347,7 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
         self._counts_, self._fitted_levels_ = counts, fitted
         if len(fitted) < len(counts):
             level = np.searchsorted(fitted, level)
-            trouble.append(
+            warnings.append(
                 LevelWarning(
                     f"Level {listing(self.levels_[counts == 0])} has no rows, so it is left out "
                     "of the fit. It gets probability 0 and is never predicted."
@@ -356,4 +356,4 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
         if offset is not None and index is not None:
             offset = offset[index]
         rows = Rows(X, level, weight, index, offset)
-        return Training(rows, len(fitted) - 1, fixed, stopping, trouble)
+        return Training(rows, len(fitted) - 1, fixed, stopping, warnings)

@@ -175,7 +175,7 @@ class GaussianProcessOrdinal(OrdinalModel):
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> list[Warning]:
         X, link = self._features(X, reset=True), choose("link", self.link, _LINKS)
         method = choose("approximation", self.approximation, _APPROXIMATIONS)
-        rows, _, fixed, stopping, trouble = self._training(X, y, sample_weight)
+        rows, _, fixed, stopping, warnings = self._training(X, y, sample_weight)
         if len(rows) > MAX_ROWS:
             raise ValueError(
                 f"X has {len(rows):,} rows, and the limit for a Gaussian process is {MAX_ROWS:,}. "
@@ -209,7 +209,7 @@ class GaussianProcessOrdinal(OrdinalModel):
         self.objective_, self.loglik_ = -self.log_evidence_, float(fit.loglik)
         failure = self._failure(fit, data.X)
         self.n_iter_, self.converged_ = fit.n_iter, not failure
-        return [*trouble, ConvergenceWarning(failure)] if failure else trouble
+        return [*warnings, ConvergenceWarning(failure)] if failure else warnings
 
     def _search(
         self, data: Block, fixed: Array | None, stopping: Stopping

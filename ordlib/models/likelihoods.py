@@ -13,9 +13,9 @@ from ordlib.fitting.solver import Problem
 from ordlib.inputs.features import number
 from ordlib.losses.custom import as_link
 from ordlib.models.estimates import Estimates, Fingerprint, correlations, offset_moments, two_values
+from ordlib.models.fit_warnings import local_optimum_warning
 from ordlib.models.linear import LinearModel, estimates_of
 from ordlib.models.predictions import cut_names
-from ordlib.models.trouble import not_convex
 
 MAX_COVARIANCE_SIZE = 10_000
 
@@ -169,19 +169,19 @@ class CumulativeLink(LinearModel):
 
         problem = Problem(link, SharedThresholds(data.n_thresholds, data.fixed, scale), alpha)
         fit = self._solve(data, problem)
-        trouble = data.trouble + not_convex(link, self.link)
+        warnings = data.warnings + local_optimum_warning(link, self.link)
 
         # A fit keeps no rows, so it keeps enough to recognise them when a test brings them back.
         names = self._names()
         columns = dict(zip(names, correlations(data.rows))) if names and fit.covariance else {}
         self.loglik_ = fit.loglik(alpha)
         fingerprint = Fingerprint(self.loglik_, columns, offset=offset_moments(data.rows))
-        self._keep(fit, problem, names, offset, trouble, fingerprint)
+        self._keep(fit, problem, names, offset, warnings, fingerprint)
         kept = self._estimates_.with_weights(data.rows.weight)
         if kept.covariance:
             kept = replace(kept, two_valued=two_values(data.rows, kept.columns))
         self._estimates_ = kept
-        return trouble
+        return warnings
 
 
 class ProportionalOdds(CumulativeLink):

@@ -18,9 +18,9 @@ from ordlib.losses.custom import restored_link, stored_link
 from ordlib.losses.links import LOGIT, Link
 from ordlib.models.base import OrdinalModel, Training
 from ordlib.models.estimates import Estimates, Fingerprint, column_names
+from ordlib.models.fit_warnings import warnings_of
 from ordlib.models.predictions import Edges
 from ordlib.models.summary import Summary
-from ordlib.models.trouble import describe
 from ordlib.models.truth import Scored
 
 _UNIDENTIFIED = "lie in an empty cell, or break a relation between columns that held in the fit"
@@ -213,7 +213,7 @@ class LinearModel(OrdinalModel):
         return -self._absolute_error(self.predict(X, offset), y, sample_weight)
 
     def summary(self, level: float = 0.95) -> Summary:
-        """The estimates with their intervals, and any trouble in the fit.
+        """The estimates with their intervals, and any warnings of the fit.
 
         Only an unpenalised likelihood has standard errors. Other fits show the estimates alone.
 
@@ -271,7 +271,7 @@ class LinearModel(OrdinalModel):
         fit = fit_linear(data.rows, problem, data.stopping)
         if fit.dependencies or fit.separating or not fit.converged:
             names = column_names(self._names(), len(fit.coef))
-            data.trouble.extend(describe(fit, names, max_iter="max_iter" in self.get_params()))
+            data.warnings.extend(warnings_of(fit, names, max_iter="max_iter" in self.get_params()))
         return fit
 
     def _keep(

@@ -14,8 +14,8 @@ from ordlib import _legacy
 from ordlib._common import Array
 from ordlib.fitting.freedom import Errors, bartlett, hotelling
 from ordlib.models.estimates import Estimates
+from ordlib.models.fit_warnings import LOCAL_OPTIMUM
 from ordlib.models.predictions import cut_names
-from ordlib.models.trouble import LOCAL
 from ordlib.models.wald import NO_FREEDOM, identified_part, wald_statistic, wald_table, with_reasons
 
 _MOST_ROWS = 60
@@ -60,7 +60,7 @@ class Summary:
     bic : float
         Schwarz's criterion, likewise.
     notes : list of str
-        Any trouble in the fit.
+        The warnings of the fit, and remarks on its results.
 
     Examples
     --------
@@ -199,7 +199,7 @@ class Summary:
 def _notes(fit: Estimates) -> list[str]:
     notes = [note for note in fit.notes if note not in (fit.reason or "")]
     if fit.link and not fit.link.convex:
-        notes.append(LOCAL)
+        notes.append(LOCAL_OPTIMUM)
     if fit.reason:
         notes.append(fit.reason)
     if fit.covariance and fit.covariance.flat.size:

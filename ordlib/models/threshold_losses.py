@@ -16,8 +16,8 @@ from ordlib.losses.custom import as_margin
 from ordlib.losses.margins import logistic
 from ordlib.models import callers
 from ordlib.models.estimates import Fingerprint
+from ordlib.models.fit_warnings import local_optimum_warning
 from ordlib.models.linear import LinearModel
-from ordlib.models.trouble import not_convex
 
 
 class MarginModel(LinearModel):
@@ -33,9 +33,9 @@ class MarginModel(LinearModel):
         )
         fit = self._solve(data, problem)
         ties = self._ties(fit.thresholds, loss) if ordered else []
-        trouble = data.trouble + ties + not_convex(loss, self.loss)
-        self._keep(fit, problem, self._names(), offset, trouble, Fingerprint())
-        return trouble
+        warnings = data.warnings + ties + local_optimum_warning(loss, self.loss)
+        self._keep(fit, problem, self._names(), offset, warnings, Fingerprint())
+        return warnings
 
     def _ties(self, cuts: Array, loss: Construction) -> list[Warning]:
         resolution = 1e-7 if loss.has_corner else 0.0

@@ -63,9 +63,9 @@ class Sliders:
         # Only a widget can be redrawn after the page is reloaded.
         picture = ipywidgets.Image(value=still, format="png")
         picture.add_class("ordlib-picture")
-        trouble = ipywidgets.Label()
+        error_label = ipywidgets.Label()
         controls = self._controls()
-        panel = ipywidgets.VBox([*controls.values(), trouble, picture, ipywidgets.HTML(_STYLE)])
+        panel = ipywidgets.VBox([*controls.values(), error_label, picture, ipywidgets.HTML(_STYLE)])
         panel.add_class("ordlib-sliders")
         atexit.register(panel.close)  # JupyterLab would keep the sliders of a kernel that has gone.
         # The hint is an output of its own, since a widget that is lost shows none of its text.
@@ -79,9 +79,9 @@ class Sliders:
             try:
                 frame = self.frame({name: slider.value for name, slider in controls.items()})
             except Exception as error:  # which JupyterLab would send to a log that nobody sees
-                trouble.value = f"The figure has not moved. {type(error).__name__}: {error}"
+                error_label.value = f"The figure has not moved. {type(error).__name__}: {error}"
             else:
-                trouble.value = ""
+                error_label.value = ""
                 picture.value = frame
                 shown.update(Image(frame))
 

@@ -5,7 +5,7 @@ import numpy as np
 from ordlib._common import Array, listing
 from ordlib.exceptions import LevelWarning, OrdlibWarning, SeparationWarning
 from ordlib.fitting import LinearFit
-from ordlib.models.trouble import describe
+from ordlib.models.fit_warnings import warnings_of
 from ordlib.study.fitting.mixed.accuracy import integration_errors, separating_factors
 from ordlib.study.fitting.mixed.search import RandomFit
 from ordlib.study.fitting.study import Study
@@ -16,13 +16,15 @@ _MOST_INTEGRATION_ERROR = 0.25  # of a coefficient's standard error
 
 
 @np.errstate(all="ignore")
-def of_fit(fit: LinearFit, random: RandomFit | None, layout: Layout, study: Study) -> list[Warning]:
-    """The core's troubles, and those of random intercepts, and of cuts and a σ that vary."""
+def formula_fit_warnings(
+    fit: LinearFit, random: RandomFit | None, layout: Layout, study: Study
+) -> list[Warning]:
+    """The core's warnings, and those about random intercepts, nominal terms and scale terms."""
     predictor = layout.predictor
     if random:
-        return _of_intercepts(fit, random, layout, study)
+        return _intercept_warnings(fit, random, layout, study)
     if predictor.is_plain:
-        return describe(fit, layout.columns)
+        return warnings_of(fit, layout.columns)
     X, point = study.rows.block().X, np.append(fit.coef, fit.thresholds)
     places, zeta = predictor.split(np.arange(len(point))), predictor.split(point).zeta
     runaway = np.abs(zeta) * np.ptp(predictor.columns(X).scale, axis=0) > _RUNAWAY
@@ -33,17 +35,19 @@ def of_fit(fit: LinearFit, random: RandomFit | None, layout: Layout, study: Stud
         explained = np.isin(predictor.column_of, fit.separating + redundant)
         loose = np.flatnonzero(~fit.covariance.identified[: len(fit.coef)] & ~explained)
         fit = fit._replace(converged=not fit.separating)
-    trouble = describe(fit, layout.columns, penalty=False)
+    warnings = warnings_of(fit, layout.columns, penalty=False)
     if loose.size:
         names = np.array(layout.coefficient_names())
         of_scale, by_cut = (names[np.intersect1d(loose, at)] for at in (places.zeta, places.gamma))
-        trouble.append(SeparationWarning(_unbounded(names[loose], by_cut, of_scale, runaway.any())))
+        warnings.append(
+            SeparationWarning(_unbounded_message(names[loose], by_cut, of_scale, runaway.any()))
+        )
     if crossing := layout.crossing(point, X)[1]:
-        trouble.append(LevelWarning(crossing))
-    return trouble
+        warnings.append(LevelWarning(crossing))
+    return warnings
 
 
-def _of_intercepts(
+def _intercept_warnings(
     fit: LinearFit, random: RandomFit, layout: Layout, study: Study
 ) -> list[Warning]:
     data, names, codes = study.rows.block(), list(study.groups), list(study.groups.values())
@@ -55,9 +59,9 @@ def _of_intercepts(
             "intercept and use cluster= instead."
         )
         return [SeparationWarning(message)]
-    trouble = describe(fit, layout.columns, penalty=False)
+    warnings = warnings_of(fit, layout.columns, penalty=False)
     if study.settles or fit.covariance is None:
-        return trouble
+        return warnings
     for factor, moves in integration_errors(fit, random, data, study.link, codes):
         if moves.max(initial=0) <= _MOST_INTEGRATION_ERROR:
             continue
@@ -71,13 +75,13 @@ def _of_intercepts(
                 "Keep a single factor, which is integrated exactly, or use cluster= instead."
             )
         advice = "Leave n_nodes out, and it is raised until the answer settles."
-        trouble.append(
+        warnings.append(
             OrdlibWarning(f"With n_nodes={study.n_nodes}, the error in {moved}. {advice}")
         )
-    return trouble
+    return warnings
 
 
-def _unbounded(names: Array, by_cut: Array, of_scale: Array, runaway: bool) -> str:
+def _unbounded_message(names: Array, by_cut: Array, of_scale: Array, runaway: bool) -> str:
     if of_scale.size:
         cause = "runs to 0 in some rows, against the others" if runaway else "is free"
         return (

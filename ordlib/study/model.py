@@ -11,11 +11,11 @@ from ordlib._common import Array
 from ordlib.fitting import LinearFit, Rows
 from ordlib.inputs import features
 from ordlib.models.estimates import Fingerprint, correlations, offset_moments, two_values
+from ordlib.models.fit_warnings import local_optimum_warning
 from ordlib.models.likelihoods import CumulativeLink
 from ordlib.models.linear import LinearModel, estimates_of
 from ordlib.models.predictions import Edges
 from ordlib.models.summary import Summary
-from ordlib.models.trouble import not_convex
 from ordlib.models.truth import Scored
 from ordlib.study import diagnosis, weighted
 from ordlib.study.fitting.mixed.search import RandomFit
@@ -37,7 +37,7 @@ from ordlib.study.layout import FormulaLayout, PlainLayout
 from ordlib.study.result import Clusters, Random, Result
 from ordlib.study.row_predictions import RowEdges
 from ordlib.study.specification import Specification
-from ordlib.study.summary_extras import extras
+from ordlib.study.summary_extras import summary_extras
 
 
 class FormulaModel(CumulativeLink):
@@ -256,7 +256,7 @@ class FormulaModel(CumulativeLink):
         return self._edges(X, offset).z
 
     def summary(self, level: float = 0.95) -> Summary:
-        """The estimates with their intervals, and any trouble in the fit.
+        """The estimates with their intervals, and any warnings of the fit.
 
         Only an unpenalised likelihood has standard errors. Other fits show the estimates alone.
 
@@ -284,7 +284,7 @@ class FormulaModel(CumulativeLink):
         options = {"nominal": given.nominal, "scale": given.scale}
         parts = [f"{k}: {text}" for k, text in options.items() if k in self._layout().roles]
         title = f"{given.formula} ({'; '.join([fit.estimates.loss, *parts])})"
-        return Summary(fit.estimates, level, extras(fit, title))
+        return Summary(fit.estimates, level, summary_extras(fit, title))
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
@@ -346,7 +346,7 @@ class FormulaModel(CumulativeLink):
 
         operators.check_offsets(spec.formula, spec.terms)
         table = self._predictors(spec, frame)
-        roles, design, doubts = Roles.learn(
+        roles, design, warnings = Roles.learn(
             spec.terms, spec.nominal, spec.scale, table, bool(spec.alpha), counts
         )
         for text in spec.texts:
@@ -358,7 +358,7 @@ class FormulaModel(CumulativeLink):
         nominal = X[:, roles.width("shared") :][:, : roles.width("nominal")]
         means = nominal.mean(0) if weight is None else weight @ nominal / weight.sum()
         layout = FormulaLayout(roles, spec.sources, self._levels, spec.sigma, means)
-        doubts += data.trouble
+        warnings += data.warnings
 
         study = Study(data.rows, spec.link, layout.predictor, data.stopping, spec.alpha, data.fixed)
         # Clustered errors do not depend on the unit of the weights, so those need not be counts.
@@ -369,15 +369,15 @@ class FormulaModel(CumulativeLink):
         fit, random = groups.study.fit()
 
         if fit.dependencies:
-            doubts += _empty_cells(roles, frame)
-        doubts += diagnosis.of_fit(fit, random, layout, groups.study)
-        doubts += not_convex(spec.link, self.link)
+            warnings += _empty_cells(roles, frame)
+        warnings += diagnosis.formula_fit_warnings(fit, random, layout, groups.study)
+        warnings += local_optimum_warning(spec.link, self.link)
         clusters = intercepts = None
         if survey := groups.study.survey:
             clusters = Clusters(survey.copies.sum(), len(survey.stratum_sizes), drawn)
         if random:
             intercepts = self._keep_intercepts(random, groups)
-        notes = [*doubts, dropped] if dropped else doubts
+        notes = [*warnings, dropped] if dropped else warnings
         fingerprint = _fingerprint(fit, groups.study, layout.columns)
         self._keep(fit, study.problem, layout.coefficient_names(), offset, notes, fingerprint)
         numbers = [name for name in layout.variables if name not in layout.categories]
@@ -389,7 +389,7 @@ class FormulaModel(CumulativeLink):
         self.outcome_, self.loglik_ = spec.sources.outcome, self._estimates_.loglik
         kurtosis = weighted.kurtosis(nominal, data.rows.block().weights()) if nominal.size else 0.0
         self._result_ = Result(self._estimates_, layout, clusters, intercepts, kurtosis)
-        return doubts
+        return warnings
 
     def _predictors(self, spec: Specification, frame: pd.DataFrame) -> pd.DataFrame:
         columns = list(spec.predictors.values())

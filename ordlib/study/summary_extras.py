@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from ordlib.models.fit_warnings import LOCAL_OPTIMUM
 from ordlib.models.summary import Extras, figures
-from ordlib.models.trouble import LOCAL
 from ordlib.study.result import Result
 
 
-def extras(fit: Result, title: str) -> Extras:
+def summary_extras(fit: Result, title: str) -> Extras:
     layout = fit.layout
     return Extras(
         title=title,
@@ -59,7 +59,7 @@ def _robust(fit: Result) -> str:
 
 def _remarks(fit: Result) -> Iterator[str]:
     if fit.predictor.n_scale:
-        yield LOCAL
+        yield LOCAL_OPTIMUM
     if fit.survey:
         yield "With robust errors the likelihood is not taken as true, so there is no AIC or BIC."
     if fit.total_sd > 0:

@@ -67,6 +67,6 @@ class Laplace:
         carried = by_mode - precision @ (gram @ by_mode)
         moved = gram @ carried
         d_gram = 0.5 * precision + np.outer(carried - 0.5 * at.dual, at.dual)
-        d_lower = terms.d_lower + 0.5 * variance * lower + moved * terms.spring_lower
-        d_upper = terms.d_upper + 0.5 * variance * upper + moved * terms.spring_upper
+        d_lower = terms.d_lower + 0.5 * variance * lower + moved * terms.cross_lower
+        d_upper = terms.d_upper + 0.5 * variance * upper + moved * terms.cross_upper
         return d_gram, likelihood.by_threshold(d_lower, d_upper)

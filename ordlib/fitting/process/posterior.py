@@ -55,9 +55,11 @@ class Sites(NamedTuple):
     def half_log_det(self) -> float:
         return np.log(self.factor.diagonal()).sum()
 
-    def dual(self, gram: Array, pull: Array) -> Array:
-        """(I + WK)⁻¹ pull, which K turns into (K⁻¹ + W)⁻¹ pull."""
-        return pull - self.root * lapack.dpotrs(self.factor, self.root * (gram @ pull), lower=1)[0]
+    def dual(self, gram: Array, right: Array) -> Array:
+        """(I + WK)⁻¹ right, which K turns into (K⁻¹ + W)⁻¹ right."""
+        return (
+            right - self.root * lapack.dpotrs(self.factor, self.root * (gram @ right), lower=1)[0]
+        )
 
     def variance(self, cross: Array, prior: Array) -> Array:
         """Of the score at any rows, given their covariances with the training rows."""

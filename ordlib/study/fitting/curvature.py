@@ -33,7 +33,7 @@ class RowCurvatures:
     @classmethod
     def at(cls, point: Array, data: Block, link: Link, predictor: Varying) -> Self:
         edges, terms = predictor.terms(link, point, data)
-        lower, upper, between = terms.spring_lower, terms.spring_upper, terms.spring_between
+        lower, upper, between = terms.cross_lower, terms.cross_upper, terms.cross_between
         if not link.convex:  # A row of negative curvature holds nothing in place.
             lower, upper = np.maximum(lower, 0), np.maximum(upper, 0)
         location = np.maximum(lower + upper, 0)

@@ -85,7 +85,7 @@ class Leverages:
         inflated = self.influential[cluster].leverage.complement_times(-0.5, score)
         return self._without_stratum(cluster, inflated)
 
-    def pulled_back(self, cluster: int, contrasts: Array) -> Array:
+    def adjusted_transposed(self, cluster: int, contrasts: Array) -> Array:
         """The transpose of `adjusted`, which gives the same products from the unadjusted score."""
         shrunk = self._without_stratum(cluster, contrasts)
         return self.influential[cluster].leverage.complement_times(-0.5, shrunk)

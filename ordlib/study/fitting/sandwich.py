@@ -44,7 +44,7 @@ def sandwich(
     )
     top, bottom = np.split(_root(meat), [root.shape[1]])
     robust = root @ top
-    robust[-k:] += model_based.chain_times(bottom)
+    robust[-k:] += model_based.conditional_times(bottom)
     all_coefficients = identified_part(np.eye(predictor.n_coefficients), model_based)
     freedom = degrees_of_freedom(leverages, all_coefficients)
     return Covariance(robust, np.zeros((2, k)), model_based.flat, freedom)
@@ -62,7 +62,7 @@ def _scores(
 ) -> tuple[Array, Matrix]:
     """Each cluster's score s, as Fᵀs and as its part in θ.
 
-    H⁻¹s is F(Fᵀs) plus the chain times that part. Fᵀs is well conditioned even where the user's
+    H⁻¹s is F(Fᵀs) plus T⁻¹ times that part. Fᵀs is well conditioned even where the user's
     columns are not.
     """
     d, k = predictor.n_shared, predictor.n_thresholds

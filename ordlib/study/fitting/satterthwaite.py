@@ -138,7 +138,7 @@ def _blocks(leverages: Leverages, chosen: Array, contrasts: Array) -> tuple[Arra
     own, left, right = [], [], []
     for g in chosen:
         leverage, variance = leverages.influential[g]
-        adjusted = leverages.pulled_back(g, columns)
+        adjusted = leverages.adjusted_transposed(g, columns)
         fitted = leverage.times(adjusted)
         if leverages.survey.sampled:
             varied = variance.times(adjusted)

@@ -15,7 +15,7 @@ from ordlib.fitting import (
     Stopping,
     bartlett,
     fit_linear,
-    invert,
+    invert_singular,
     minimize,
 )
 from ordlib.losses.links import Link
@@ -81,7 +81,7 @@ def fit_unequal(
     jacobian[zeta[:, None], zeta] = np.eye(len(zeta))
     covariance, n_flat = None, 0
     try:
-        inverse = invert(found.hessian, objective.metric, lambda steps: jacobian @ steps)
+        inverse = invert_singular(found.hessian, objective.metric, lambda steps: jacobian @ steps)
         n_flat = inverse.flat.shape[1]
         freedom = DegreesOfFreedom(*bartlett(rows.total_weight, len(point) - n_flat - k))
         vague = zeta[_vague(inverse.factor[zeta], predictor.columns(X).scale)]

@@ -123,14 +123,14 @@ class Varying:
         d_spread = -(a * t.d_lower + b * t.d_upper)  # raising log σ shrinks both edges
         slopes = block.weighted(np.array([t.dz, t.d_lower, t.d_upper, d_spread]))
         # Each spring's length is an edge or the gap, and changes with log σ by minus itself.
-        lower, upper, between = a * t.spring_lower, b * t.spring_upper, gap * t.spring_between
+        lower, upper, between = a * t.cross_lower, b * t.cross_upper, gap * t.cross_between
         curvatures = {
             (0, 0): t.dzz,
-            (0, 1): -t.spring_lower,
-            (0, 2): -t.spring_upper,
-            (1, 1): t.spring_lower + t.spring_between,
-            (1, 2): -t.spring_between,
-            (2, 2): t.spring_upper + t.spring_between,
+            (0, 1): -t.cross_lower,
+            (0, 2): -t.cross_upper,
+            (1, 1): t.cross_lower + t.cross_between,
+            (1, 2): -t.cross_between,
+            (2, 2): t.cross_upper + t.cross_between,
             (0, 3): lower + upper - t.dz,
             (1, 3): between - lower - t.d_lower,
             (2, 3): -between - upper - t.d_upper,

@@ -125,12 +125,12 @@ def _check_arguments(factor: Any) -> None:
 
 def check_design(design: Design, frame: pd.DataFrame, matrix: Array) -> list[Warning]:
     """Every term must make a column, and give a row the same value when that row is alone."""
-    trouble: list[Warning] = []
+    warnings: list[Warning] = []
     start = 0
     for part in design.spec.structure:
         columns, start = matrix[:, start : start + len(part.columns)], start + len(part.columns)
         if not part.columns:
-            trouble.append(
+            warnings.append(
                 CollinearityWarning(
                     f"The term {str(part.term)!r} makes no column, so it has no coefficient: the "
                     "rows of the fit have only one of its categories. Check what was dropped for "
@@ -139,7 +139,7 @@ def check_design(design: Design, frame: pd.DataFrame, matrix: Array) -> list[War
             )
         elif code_in([part.term]):
             _check_row_by_row(design.only([part.term]), frame, columns)
-    return trouble
+    return warnings
 
 
 def _check_row_by_row(design: Design, frame: pd.DataFrame, whole: Array) -> None:

@@ -58,11 +58,11 @@ class Roles(dict[str, Design]):
         if offsets:
             roles["offset"] = whole.only(offsets)
         matrix, start = roles.build(table), 0
-        doubts: list[Warning] = []
+        warnings: list[Warning] = []
         for design in roles.values():
-            doubts += pitfalls.check_design(design, table, matrix[:, start:])
+            warnings += pitfalls.check_design(design, table, matrix[:, start:])
             start += len(design.names)
-        return roles, matrix, doubts
+        return roles, matrix, warnings
 
     def width(self, role: str) -> int:
         return len(self[role].names) if role in self else 0

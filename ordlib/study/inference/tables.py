@@ -24,7 +24,7 @@ def delta_errors(covariance: Covariance, gradient: Array, cuts: slice = _NO_CUTS
     places = np.concatenate([places[:n_coefficients], places[n_coefficients:][cuts]])
     variance = ((gradient @ covariance.factor[places]) ** 2).sum(1)
     if (own := gradient[:, n_coefficients:].T).size:
-        variance += np.maximum((own * covariance.chain_times(own, cuts)).sum(0), 0)
+        variance += np.maximum((own * covariance.conditional_times(own, cuts)).sum(0), 0)
     errors = np.sqrt(variance)
     # A separated row in an average has already reached its limit, and adds next to no slope.
     loose = moves_along(gradient, covariance.flat[places], NEGLIGIBLE * errors[:, None])

@@ -57,7 +57,7 @@ class Evidence:
         lower, upper = np.multiply(self.link.curvature_slopes(at, terms), sd @ with_score / 2)
         carried = self.precision.solve(by_mode - groups.scatter(weight * (lower + upper), sd))
         moved = groups.gather(carried, sd)
-        lower, upper = lower + moved * terms.spring_lower, upper + moved * terms.spring_upper
+        lower, upper = lower + moved * terms.cross_lower, upper + moved * terms.cross_upper
         dz = -lower - upper
         d_sd = dz * self.mode[groups.places] + terms.dzz * with_score
         d_sd -= terms.dz * carried[groups.places]
@@ -123,11 +123,11 @@ class Evidence:
                 by_row * np.where(by_row > 0, part.reshape(shape), 0)
                 for part in (terms.dz, terms.d_lower, terms.d_upper)
             )
-            pull = share * v + sd[0] * self._by_group(dz)
+            energy_slope = share * v + sd[0] * self._by_group(dz)
             slopes *= kept[group]
             slopes += [part.sum(0) for part in (dz, lower, upper, dz * v[:, group])]
-            by_mode = kept * by_mode + pull.sum(0)
-            by_width = kept * by_width + (pull * nodes).sum(0)
+            by_mode = kept * by_mode + energy_slope.sum(0)
+            by_width = kept * by_width + (energy_slope * nodes).sum(0)
         return -log_total.sum(), slopes, by_mode, (1 - width * by_width)[group]
 
     def _by_group(self, by_row: Array) -> Array:

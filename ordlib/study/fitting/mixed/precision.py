@@ -2,8 +2,8 @@
 
 Z marks each row's groups, W holds each row's curvature, and Λ the standard deviations. A row lies
 in one group of each factor, so each factor's own block is diagonal. The largest is eliminated for
-next to nothing. What is left falls into clans, of groups that shared rows connect. Crossed factors
-make one large clan, which is factored densely. Nested ones make many, and a sparse factor.
+next to nothing. What is left falls into components, of groups that shared rows connect. Crossed factors
+make one large component, which is factored densely. Nested ones make many, and a sparse factor.
 """
 
 from functools import partial
@@ -19,7 +19,7 @@ from sklearn.utils import gen_batches
 from ordlib._common import Array
 
 _DENSE_ENTRIES = 2**22
-_SMALL_CLAN = 0.25  # of all the other groups; past this, dense arithmetic is faster
+_SMALL_COMPONENT = 0.25  # of all the other groups; past this, dense arithmetic is faster
 
 
 class Groups:
@@ -32,11 +32,15 @@ class Groups:
         if len(codes) > 1:
             own, others = np.broadcast_arrays(self.places[0], self.places[1:])
             pairs, n = (own.ravel(), others.ravel()), self.starts[-1]
-            clan = connected_components(sparse.coo_array((np.ones(own.size), pairs), (n, n)))[1]
-            clan = pd.Series(clan[self.sizes[0] :])
-            # H⁻¹ is 0 between clans, so small ones can share the columns that hold it.
-            self.is_sparse = clan.value_counts().max() <= _SMALL_CLAN * len(clan)
-            self.column = np.array(clan.groupby(clan).cumcount() if self.is_sparse else clan.index)
+            component = connected_components(sparse.coo_array((np.ones(own.size), pairs), (n, n)))[
+                1
+            ]
+            component = pd.Series(component[self.sizes[0] :])
+            # H⁻¹ is 0 between components, so small ones can share the columns that hold it.
+            self.is_sparse = component.value_counts().max() <= _SMALL_COMPONENT * len(component)
+            self.column = np.array(
+                component.groupby(component).cumcount() if self.is_sparse else component.index
+            )
 
     def scatter(self, by_row: Array, sd: Array) -> Array:
         """ΛZᵀ times a value for each row."""
@@ -59,9 +63,9 @@ class Precision:
         root = sparse.csr_array((entries, groups.places.T.ravel(), np.arange(n + 1) * len(sd)))
         largest, others = root[:, :first], root[:, first:]
         border = sparse.csr_array(largest.T @ others)
-        self.follow = sparse.diags_array(1 / self.diagonal) @ border
+        self.sensitivity = sparse.diags_array(1 / self.diagonal) @ border
         own = others.T @ others + sparse.eye_array(others.shape[1])
-        taken = sparse.csr_array(border.T) @ self.follow
+        taken = sparse.csr_array(border.T) @ self.sensitivity
         if groups.is_sparse:  # inner factors come first, an order that fills nothing in
             factor = splu(sparse.csc_array(own - taken), "NATURAL", diag_pivot_thresh=0)
             self.solve_others = factor.solve
@@ -76,8 +80,8 @@ class Precision:
         first, others = np.split(right, [len(self.diagonal)])
         if not others.size:
             return first / self.diagonal
-        others = self.solve_others(others - first @ self.follow)
-        return np.concatenate([first / self.diagonal - self.follow @ others, others])
+        others = self.solve_others(others - first @ self.sensitivity)
+        return np.concatenate([first / self.diagonal - self.sensitivity @ others, others])
 
     def covariances(self) -> Array:
         """The entries of H⁻¹ that join one row's groups, by factor, factor and row."""
@@ -89,7 +93,7 @@ class Precision:
             entries[1:, 1:] = inverse[others[:, None], columns]
             for batch in gen_batches(first, max(1, _DENSE_ENTRIES // inverse.shape[1])):
                 rows = np.flatnonzero((own >= batch.start) & (own < batch.stop))
-                cross = self.follow[batch] @ inverse
+                cross = self.sensitivity[batch] @ inverse
                 entries[0, 1:][:, rows] = -cross[own[rows] - batch.start, columns[:, rows]]
             entries[1:, 0] = entries[0, 1:]
         # The diagonal of H·H⁻¹ = I gives the rest.

@@ -14,22 +14,22 @@ from ordlib.fitting.solver import LinearFit
 from ordlib.fitting.stopping import Stop
 from ordlib.losses.edges import Loss
 
-LOCAL = (
+LOCAL_OPTIMUM = (
     "The loss is not convex, so this optimum is local: it is the one reached from the nearest "
     "convex fit, and a better one may exist."
 )
 
 
-def describe(
+def warnings_of(
     fit: LinearFit, names: Sequence[str], penalty: bool = True, max_iter: bool = True
 ) -> list[Warning]:
     """`penalty` and `max_iter` say whether the model takes those, so that they are ways out."""
-    trouble: list[Warning] = []
+    warnings: list[Warning] = []
     penalise = ", or set alpha > 0" if penalty else ""
     if fit.dependencies:
         causes = "; ".join(_cause(dependency, names) for dependency in fit.dependencies[:10])
         redundant = listing(names[dependency.column] for dependency in fit.dependencies)
-        trouble.append(
+        warnings.append(
             CollinearityWarning(
                 f"Collinear columns: {causes}. The fit is still optimal, with coefficient 0 for "
                 f"the redundant {redundant}, but the parameters involved are not identified and "
@@ -38,7 +38,7 @@ def describe(
         )
     if fit.separating:
         outcome = "many fits are equally good" if fit.converged else "no finite optimum exists"
-        trouble.append(
+        warnings.append(
             SeparationWarning(
                 "Complete or quasi-complete separation of the levels by "
                 f"{listing(names[j] for j in fit.separating)}: {outcome}, and the size of those "
@@ -50,17 +50,17 @@ def describe(
         cause = "it ended at no strict minimum" if fit.stop.converged else fit.stop.value
         if max_iter and fit.stop is Stop.MAX_ITER:
             advice = f"Raise max_iter. {advice}"
-        trouble.append(
+        warnings.append(
             ConvergenceWarning(
                 f"The fit did not converge in {fit.n_iter} iterations: {cause}. {advice}"
             )
         )
-    return trouble
+    return warnings
 
 
-def not_convex(loss: Loss, given: object) -> list[Warning]:
+def local_optimum_warning(loss: Loss, given: object) -> list[Warning]:
     """Whoever names the cauchit finds this in its summary. Their own loss may surprise them."""
-    return [] if loss.convex or isinstance(given, str) else [OrdlibWarning(LOCAL)]
+    return [] if loss.convex or isinstance(given, str) else [OrdlibWarning(LOCAL_OPTIMUM)]
 
 
 def _cause(dependency: Dependency, names: Sequence[str]) -> str:
