@@ -62,7 +62,8 @@ def _format_3(kind: type, state: dict[str, Any]) -> None:
 def _add_degrees_of_freedom(state: dict[str, Any]) -> None:
     """Up to format 3 a covariance had none. It stays as stored, with those that the counts give."""
     fit = state["_estimates_"] = dict(state["_estimates_"])
-    n_rows, n_cuts = fit["levels"][1].sum(), len(fit["cuts"])
+    n_rows = fit["levels"][1].sum()
+    n_cuts = len(fit["cuts"])
     within = bartlett(n_rows, fit.get("n_parameters", 0) - (0 if fit["held"] else n_cuts))
     freedom: tuple = within
     if "_study_" in state:
@@ -70,7 +71,8 @@ def _add_degrees_of_freedom(state: dict[str, Any]) -> None:
         if survey:
             spare = survey[3] if len(survey) > 3 and survey[3] else survey[0] - survey[1] + 1
             df = spare - 1 if spare > 1 else np.nan
-            survey, freedom = survey[:3], (df, 1.0, None, df)
+            survey = survey[:3]
+            freedom = (df, 1.0, None, df)
         if random:
             n_groups = {name: len(table) for name, table in state["random_effects_"].items()}
             if fit["covariance"]:
@@ -148,17 +150,21 @@ def _likelihood(state: dict[str, Any], old: dict[str, Any]) -> dict[str, Any]:
         factor = old["_covariance_factor_"]
         flat = old.get("_flat_", factor[:, :0])
         if "_flat_" not in old and not old["_identified_"].all():  # format 1 says which, not how
-            flat, fit["needs_refit"] = 1.0 * ~old["_identified_"][:, None], _UNKNOWN_FLAT
+            flat = 1.0 * ~old["_identified_"][:, None]
+            fit["needs_refit"] = _UNKNOWN_FLAT
         fit["covariance"] = factor, old["_covariance_bands_"], flat
     return fit
 
 
 def _study(state: dict[str, Any], old: dict[str, Any]) -> tuple:
-    given, groups, random = state["_as_fitted_"], old.get("_groups_", {}), None
+    given = state["_as_fitted_"]
+    groups = old.get("_groups_", {})
+    random = None
     columns = given.weights, given.sampling_weights, given.cluster, given.strata
     if groups:
         random = dict(state["random_sd_"]), old.get("_sd_factor_"), old["_n_nodes_"]
-    sources, means = (state["outcome_"], groups, *columns), old.get("_nominal_means_", np.zeros(0))
+    sources = (state["outcome_"], groups, *columns)
+    means = old.get("_nominal_means_", np.zeros(0))
     for role, design in (roles := old["_roles_"]).items():
         roles[role] = design._replace(declared=_declared(design))
     return roles, sources, means, old.get("_n_clusters_"), random

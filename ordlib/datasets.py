@@ -162,7 +162,8 @@ def benchmark_split(name: str, bins: int, seed: int) -> tuple[Array, Array, Arra
     if bins not in (5, 10):
         raise ValueError(f"The published protocol has 5 or 10 bins, not {bins!r}.")
     table, labels = load_benchmark(name, bins)
-    X, y = table.to_numpy(dtype=float), labels.to_numpy()
+    X = table.to_numpy(dtype=float)
+    y = labels.to_numpy()
     lottery = np.random.RandomState(seed).random_sample(len(y))  # a stream that NumPy never alters
     place = pd.Series(lottery).groupby(y).rank().to_numpy()
     counts = np.array(_TRAINING_COUNTS[name][bins == 10])

@@ -14,7 +14,8 @@ from ordlib._common import Array
 from ordlib.checks.values import as_numbers
 
 COARSEST = 1e-3  # An estimate with a larger relative error vouches for nothing.
-_FIRST_STEP, _LONGEST_STEP = 1e-4, 1e6
+_FIRST_STEP = 1e-4
+_LONGEST_STEP = 1e6
 _SHRINK = 1.7  # Halved steps could agree by chance, since rounding goes in powers of 2.
 _ROUNDING = 4 * np.finfo(float).eps
 
@@ -95,5 +96,6 @@ def _central_difference(function: Callable, point: Array, index: tuple, step: fl
     after[index] += step
     before[index] -= step
     run = after[index] - before[index]
-    high, low = as_numbers(function(after[()])), as_numbers(function(before[()]))
+    high = as_numbers(function(after[()]))
+    low = as_numbers(function(before[()]))
     return Estimate((high - low) / run, _ROUNDING * (np.abs(high) + np.abs(low)) / run)

@@ -140,7 +140,8 @@ def _independent_columns(
 ) -> tuple[list[int], Array, list[Dependency]]:
     """Gram–Schmidt from left to right, skipping each column that adds nothing but rounding."""
     height, width = triangle.shape
-    directions, factor = np.zeros((height, height)), np.zeros((height, height))
+    directions = np.zeros((height, height))
+    factor = np.zeros((height, height))
     rounding = precision * (1 + np.abs(offset))
     kept: list[int] = []
     dependencies = []

@@ -63,7 +63,8 @@ class Covariance(NamedTuple):
         return np.hstack([self.factor, conditional])
 
     def matrix(self) -> Array:
-        k, matrix = self.bands.shape[1], self.factor @ self.factor.T
+        k = self.bands.shape[1]
+        matrix = self.factor @ self.factor.T
         matrix[-k:, -k:] += self.conditional_times(np.eye(k))
         return matrix
 
@@ -71,7 +72,8 @@ class Covariance(NamedTuple):
         """T⁻¹ times a matrix. Its entry (i, j) is variance_i · ratio_i ⋯ ratio_(j−1)."""
         variance, with_next = self.bands[:, cuts]
         ratio = np.divide(with_next, variance, out=np.zeros_like(variance), where=variance > 0)
-        ones, own = np.ones(len(ratio)), variance[:, None] * right
+        ones = np.ones(len(ratio))
+        own = variance[:, None] * right
         from_below = linalg.solve_banded((1, 0), [ones, -ratio], own, check_finite=False)
         upper = [-np.roll(ratio, 1), ones]
         from_above = variance[:, None] * linalg.solve_banded(
@@ -82,7 +84,8 @@ class Covariance(NamedTuple):
 
 def moves_along(gradient: Array, flat: Array, least: Array | float = 0.0) -> Array:
     """Whether each row has a slope in some flat direction, beyond what rounding leaves."""
-    slopes, rounding = abs(gradient @ flat), NEGLIGIBLE * (abs(gradient) @ abs(flat))
+    slopes = abs(gradient @ flat)
+    rounding = NEGLIGIBLE * (abs(gradient) @ abs(flat))
     return np.asarray(np.any(slopes > least + rounding, axis=1))
 
 

@@ -27,9 +27,11 @@ def default_lengths(X: Matrix, weight: Array | None) -> Array:
     X = X.astype(float, copy=False)
     share = np.ones(X.shape[0]) if weight is None else weight
     share = share / share.sum()
-    lowest, highest = dense(X.min(axis=0)).ravel(), dense(X.max(axis=0)).ravel()
+    lowest = dense(X.min(axis=0)).ravel()
+    highest = dense(X.max(axis=0)).ravel()
     varies = highest - lowest > _ROUNDING * np.maximum(-lowest, highest)
-    X, extent = X[:, varies], (highest - lowest)[varies]
+    X = X[:, varies]
+    extent = (highest - lowest)[varies]
 
     absolute = _mean_of_deviations(np.abs, X, share, extent)
     variance = _mean_of_deviations(np.square, X, share, extent)
@@ -71,7 +73,8 @@ def _mean_of_deviations(
         return share @ function((X - mean) / unit)
     stored = sparse.coo_array(X)
     stored.sum_duplicates()
-    column, of_entry = stored.col, share[stored.row]
+    column = stored.col
+    of_entry = share[stored.row]
     values = function((stored.data - mean[column]) / unit[column])
     # A column with no zeros must get a share of exactly 0 for them, as its mean may be huge.
     has_zeros = np.bincount(column, minlength=len(mean)) < len(share)

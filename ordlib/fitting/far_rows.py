@@ -7,7 +7,8 @@ import numpy as np
 from ordlib._common import Array
 from ordlib.fitting.rows import Block, Rows, dense
 
-_SAMPLE_ROWS, _SAMPLE_ENTRIES = 1_000, 2_000_000
+_SAMPLE_ROWS = 1_000
+_SAMPLE_ENTRIES = 2_000_000
 _FAR = 2.0  # A row at this many times the median distance keeps half of its weight.
 _STEEPNESS = (
     6  # A row's influence on w grows with its distance, so its weight must fall much faster.
@@ -37,6 +38,7 @@ def _centre_and_spread(X: Array) -> tuple[Array, Array]:
 
 def _squared_distances(block: Block, centre: Array, spread: Array) -> Array:
     """The square is multiplied out, so that sparse rows stay sparse."""
-    X, precision = block.X, spread**-2.0
+    X = block.X
+    precision = spread**-2.0
     squares = (X * X) @ precision - 2 * (X @ (centre * precision)) + centre**2 @ precision
     return np.maximum(squares, 0)

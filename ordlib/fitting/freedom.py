@@ -45,7 +45,8 @@ class Reference(NamedTuple):
 
     def critical_ratio(self, level: float) -> float:
         """The likelihood-ratio statistic at which `ratio_p_value` is 1 − level."""
-        wald, n_units = self.critical_value(level) ** 2, self.df * self.inflation
+        wald = self.critical_value(level) ** 2
+        n_units = self.df * self.inflation
         return float(wald if np.isinf(n_units) else n_units * np.log1p(wald / n_units))
 
 
@@ -131,6 +132,7 @@ class DegreesOfFreedom(NamedTuple):
         total = variances @ known
         df = total / (variances @ np.where(known, 1 / self.df, 0))
         inflation = variances @ np.where(known, self.inflation, 0) / total
-        df, inflation = np.where(df < _NORMAL_DF, df, np.inf), np.where(total > 0, inflation, 1)
+        df = np.where(df < _NORMAL_DF, df, np.inf)
+        inflation = np.where(total > 0, inflation, 1)
         is_unknown = variances @ ~known > MOST_UNKNOWN * variances.sum(-1)
         return Reference(np.where(is_unknown, np.nan, df), inflation)

@@ -34,7 +34,8 @@ class Hessian:
         """(H + diag(ridge))⁻¹ right. Raises LinAlgError unless that is positive definite."""
         d = self.border.shape[1]
         solved = self._solve_bands(np.column_stack([right[d:], self.border]), ridge[d:])
-        alone, sensitivity = solved[:, 0], solved[:, 1:]
+        alone = solved[:, 0]
+        sensitivity = solved[:, 1:]
         reduced = right[:d] - alone @ self.border
         if isinstance(self.ww, MatrixFree):
             w = self._conjugate_gradients(self.ww, sensitivity, reduced, ridge[:d])

@@ -21,7 +21,11 @@ def minimize_hinge(objective: Objective, start: Array, stopping: Stopping) -> Mi
     """
     d = objective.rows.n_features
     vanished = 0.0 if objective.alpha else _SMALLEST_GAP * objective.rows.total_weight
-    point, previous, radius, gap, n_iter = start, None, 0.5, 1.0, 0
+    point = start
+    previous = None
+    radius = 0.5
+    gap = 1.0
+    n_iter = 0
     while True:
         rounded = replace(objective, loss=objective.loss.rounded(radius))
         tol = max(1e-3 * gap / max(len(start), 1), 1e-15)
@@ -34,7 +38,9 @@ def minimize_hinge(objective: Objective, start: Array, stopping: Stopping) -> Mi
         if reached or radius < 1e-13 or found.n_iter == stopping.max_iter:
             stop = Stop.STUCK if found.converged and not reached else found.stop
             return found._replace(value=value, n_iter=n_iter, stop=stop)
-        point, radius, gap = found.point, radius / _SHARPENING, min(gap, 1.0)
+        point = found.point
+        radius = radius / _SHARPENING
+        gap = min(gap, 1.0)
         if previous is not None:  # the minimum moves almost linearly with the radius
             point = point + (point - previous) / _SHARPENING
             if objective.ordered:

@@ -37,7 +37,8 @@ _SMALL_PENALTY = 0.02  # This is a share of the rows' mean squared length.
 
 # These were tuned on simulated documents of many shapes.
 _FIRST_PENALTY = 0.03  # The first ρ makes the fit as easy as this share would.
-_RHO_FALL, _CLEARANCE_FALL = 1.6, 2.0
+_RHO_FALL = 1.6
+_CLEARANCE_FALL = 2.0
 _WIDEST_RATIO = 1_000
 _FLOOR = 0.5  # This is a share of the curvature that one row gives in its own direction.
 _ROUGHEST = 0.1  # Conjugate gradients may leave this share of the residual.
@@ -127,7 +128,8 @@ class _Widened:
 
     def newton_step(self, point: Array, margin: Array) -> tuple[Array, float]:
         """The next point, and the decrement."""
-        margins, X = self.margins, self.margins.block.X
+        margins = self.margins
+        X = self.margins.block.X
         hinge = smooth_hinge(self.squeezed(margin))
         slope = margins.sign * hinge.slope
         d_w = self.objective.penalty_slope(point) - margins.by_row(slope) @ X
@@ -138,7 +140,9 @@ class _Widened:
         return (1 - length) * point + length * target, abs(gradient @ (point - target))
 
     def _hessian(self, curvature: Array) -> Hessian:
-        margins, X, alpha = self.margins, self.margins.block.X, self.objective.alpha
+        margins = self.margins
+        X = self.margins.block.X
+        alpha = self.objective.alpha
         in_score = margins.by_row(curvature)
         shape = (margins.predictor.n_thresholds, len(in_score))
         mixed = sparse.csr_array((margins.weight * curvature, (margins.cut, margins.row)), shape)

@@ -111,7 +111,8 @@ def _ordered_target(point: Array, gradient: Array, hessian: Hessian, ridge: Arra
     the step is a linear system. Alternate until the ties stop changing.
     """
     d = hessian.border.shape[1]
-    thresholds, curvature = point[d:], hessian.bands[0] + ridge[d:]
+    thresholds = point[d:]
+    curvature = hessian.bands[0] + ridge[d:]
     if not curvature.min() > 0:
         raise LinAlgError
     starts = np.flatnonzero(np.diff(thresholds, prepend=-np.inf))
@@ -123,7 +124,8 @@ def _ordered_target(point: Array, gradient: Array, hessian: Hessian, ridge: Arra
         solved = -hessian.tied(starts).solve(
             *np.add.reduceat([shifted_gradient, ridge], runs, axis=1)
         )
-        step, tied = solved[:d], (thresholds[starts] + solved[d:]).repeat(sizes)
+        step = solved[:d]
+        tied = (thresholds[starts] + solved[d:]).repeat(sizes)
         free = thresholds - (gradient[d:] + hessian.border @ step) / curvature
         if not np.isfinite(free).all():
             break

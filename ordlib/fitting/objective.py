@@ -61,7 +61,8 @@ class Objective:
 
     def penalty_slope(self, point: Array) -> Array:
         """In the solver's weights. The penalty itself is on the user's, which are basis @ w."""
-        w, basis = point[: self.rows.n_features], self.rows.basis
+        w = point[: self.rows.n_features]
+        basis = self.rows.basis
         return self.alpha * (w if basis is None else (basis @ w) @ basis)
 
     def penalty_curvature(self) -> Array:

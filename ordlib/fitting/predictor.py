@@ -43,7 +43,8 @@ class SharedThresholds:
         return self.n_thresholds if self.fixed is None else 0
 
     def sums(self, loss: Loss, point: Array, block: Block, wanted: Wanted) -> tuple:
-        d, k = block.X.shape[1], self.n_free
+        d = block.X.shape[1]
+        k = self.n_free
         z = block.X @ point[:d]
         if block.offset is not None:
             z += block.offset / self.scale
@@ -71,7 +72,8 @@ def by_threshold(lower: Array, upper: Array, level: Array, k: int) -> Array:
 
 def at_thresholds(lower: Array, upper: Array, level: Array, k: int) -> sparse.csc_array:
     """The same, not added up: a column for each example, and a row for each of θ_0 to θ_l."""
-    entries, places = np.column_stack([lower, upper]), np.column_stack([level, level + 1])
+    entries = np.column_stack([lower, upper])
+    places = np.column_stack([level, level + 1])
     starts = np.arange(0, entries.size + 1, 2)
     return sparse.csc_array((entries.ravel(), places.ravel(), starts), (k + 2, len(level)))
 
@@ -79,7 +81,8 @@ def at_thresholds(lower: Array, upper: Array, level: Array, k: int) -> sparse.cs
 def _threshold_gradient(terms: Terms, block: Block, k: int) -> Array:
     if isinstance(terms, AllTerms):
         return block.weighted(terms.d_thresholds).sum(1)
-    lower, upper = block.weighted(terms.d_lower), block.weighted(terms.d_upper)
+    lower = block.weighted(terms.d_lower)
+    upper = block.weighted(terms.d_upper)
     return by_threshold(lower, upper, block.level, k)
 
 
@@ -90,8 +93,10 @@ def _threshold_curvature(terms: Terms, block: Block, k: int) -> tuple[Array, Arr
         cross = block.weighted(terms.cross)
         bands[0] = cross.sum(1)
         return -(cross @ block.X), bands
-    level, n = block.level, len(block.level)
-    lower, upper = block.weighted(terms.cross_lower), block.weighted(terms.cross_upper)
+    level = block.level
+    n = len(block.level)
+    lower = block.weighted(terms.cross_lower)
+    upper = block.weighted(terms.cross_upper)
     between = np.bincount(level, block.weighted(terms.cross_between), k + 1)
     bands[0] = by_threshold(lower, upper, level, k) + between[1:] + between[:-1]
     bands[1, :-1] = -between[1:-1]

@@ -96,7 +96,8 @@ def fit_linear(rows: Rows, problem: Problem, stopping: Stopping) -> LinearFit:
 
 
 def _check_size(rows: Rows, problem: Problem) -> None:
-    d, levels = rows.n_features, problem.predictor.n_thresholds + 1
+    d = rows.n_features
+    levels = problem.predictor.n_thresholds + 1
     if not problem.alpha and d > MAX_UNPENALISED_COLUMNS:
         raise ValueError(
             f"X has {d:,} columns, and the limit without a penalty is "
@@ -122,7 +123,8 @@ def _check_size(rows: Rows, problem: Problem) -> None:
 def _objective(rows: Rows, problem: Problem) -> tuple[Objective, list[Dependency]]:
     loss, predictor, alpha, ordered = problem
     alpha *= predictor.scale**2  # the penalty is on w, and the solver's point holds w/σ
-    d, free = rows.n_features, bool(predictor.n_free)
+    d = rows.n_features
+    free = bool(predictor.n_free)
     thin = sparse.issparse(rows.X) or d > len(rows)
     wide = d > (_MANY_SPARSE_COLUMNS if thin else MAX_DIRECT_COLUMNS)
     matrix_free = wide and alpha > 0 and not loss.has_corner
@@ -215,7 +217,8 @@ def _covariance(
 
 def _in_user_units(rows: Rows, predictor: SharedThresholds, point: Array) -> Array:
     """Undo the change of coordinates, for a point or for each column of a matrix."""
-    w, thresholds = point[: rows.n_features], point[rows.n_features :]
+    w = point[: rows.n_features]
+    thresholds = point[rows.n_features :]
     if rows.basis is not None:
         w = rows.basis @ w
     if rows.centre is not None:

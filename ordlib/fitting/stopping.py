@@ -12,7 +12,8 @@ _HARMLESS_DAMPING = 1e-6  # below the curvature of any direction that is not nea
 _HOPELESS_DAMPING = 1e6  # so heavy that the step says nothing about the Hessian
 # The ratio of successive decrements is also how much the last step changes the Hessian, which
 # standard errors feel. A penalised fit has none.
-_SHRINKAGE, _PENALISED_SHRINKAGE = 1e-5, 1e-2
+_SHRINKAGE = 1e-5
+_PENALISED_SHRINKAGE = 1e-2
 
 
 class Stopping(NamedTuple):

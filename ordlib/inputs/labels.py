@@ -139,7 +139,9 @@ def _match(distinct: Array, order: Array) -> tuple[Array, list[str]]:
     if order.dtype == distinct.dtype != object and np.array_equal(np.sort(distinct), order):
         return np.searchsorted(order, distinct), []
     rank_of = {label: rank for rank, label in enumerate(order.tolist())}
-    ranks, respelled, unknown = [], [], []
+    ranks = []
+    respelled = []
+    unknown = []
     for label in distinct.tolist():
         if label in rank_of:
             ranks.append(rank_of[label])

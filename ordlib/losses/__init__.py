@@ -184,7 +184,8 @@ class _Examples:
         shared = cuts.ndim == 1
         shapes = {"scores": np.shape(z), "labels": np.shape(y)}
         shape = _common_shape(shapes if shared else shapes | {"thresholds": cuts.shape[:-1]})
-        scores, labels = np.broadcast_to(np.asarray(z, float), shape), np.broadcast_to(y, shape)
+        scores = np.broadcast_to(np.asarray(z, float), shape)
+        labels = np.broadcast_to(y, shape)
         self.thresholds: Array = cuts.ravel()
         if not shared:
             cuts = np.broadcast_to(cuts, (*shape, cuts.shape[-1]))
@@ -195,7 +196,8 @@ class _Examples:
             raise ValueError("Give finite scores and at least one threshold, none of them NaN.")
         if not np.isin(labels, np.arange(1, top + 1)).all():
             raise ValueError(f"With {top - 1} thresholds, y must hold whole numbers 1 to {top}.")
-        self.shape, self.z = scores.shape, scores.ravel()
+        self.shape = scores.shape
+        self.z = scores.ravel()
         self.level = labels.ravel().astype(np.intp) - 1
 
     def charge(self, loss: Loss) -> ExampleLoss:
@@ -207,7 +209,8 @@ class _Examples:
         else:
             padded = np.zeros((len(self.z), self.n_cuts + 2))
             rows = np.arange(len(self.z))
-            padded[rows, self.level], padded[rows, self.level + 1] = terms.d_lower, terms.d_upper
+            padded[rows, self.level] = terms.d_lower
+            padded[rows, self.level + 1] = terms.d_upper
             d_thresholds = padded[:, 1:-1]
         value, dz, dzz = (part.reshape(self.shape)[()] for part in terms[:3])
         return ExampleLoss(value, dz, dzz, d_thresholds.reshape(*self.shape, self.n_cuts))

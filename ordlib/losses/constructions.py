@@ -13,7 +13,8 @@ from ordlib.losses.margins import MARGINS, Margin, MarginFunction, rounded_hinge
 
 def immediate_terms(margin: MarginFunction, at: Segment) -> SegmentTerms:
     """Charge the two thresholds that bound the example's level (2006 eq. 3)."""
-    lower, upper = margin(-at.a), margin(at.b)
+    lower = margin(-at.a)
+    upper = margin(at.b)
     return SegmentTerms(
         value=lower.value + upper.value,
         dz=lower.slope - upper.slope,
@@ -43,7 +44,8 @@ class Construction(Loss):
     margin: Margin
 
     def __post_init__(self) -> None:
-        self.convex, self.reaches_zero = self.margin.convex, self.margin.reaches_zero
+        self.convex = self.margin.convex
+        self.reaches_zero = self.margin.reaches_zero
         self.has_corner = self.margin.has_corner
         self.is_smooth_hinge = self.margin.is_smooth_hinge
 

@@ -74,14 +74,16 @@ def _evaluate(loss: Callable, margin: Array) -> Curve:
 def _check_derivatives(function: Callable[[Array], Curve], at: Curve) -> None:
     for name, part in zip(Curve._fields, at):
         least = -_STEP if name == "value" else -np.inf
-        if (bad := ~np.isfinite(part) | (part < least)).any():
+        bad = ~np.isfinite(part) | (part < least)
+        if bad.any():
             raise ValueError(
                 f"The loss's {name} is {part[bad][0]:.6g} at margin {_MARGINS[bad][0]:.6g}. A loss "
                 "and its derivatives must be finite, and its value at least 0."
             )
     above, below = function(_MARGINS + _STEP), function(_MARGINS - _STEP)
     for order, (name, flaw) in enumerate([("slope", "jump"), ("curvature", "corner")]):
-        given, numerical = at[order + 1], (above[order] - below[order]) / (2 * _STEP)
+        given = at[order + 1]
+        numerical = (above[order] - below[order]) / (2 * _STEP)
         size = np.abs(numerical) + np.abs(at[order]) * 1e-3 + 1e-3 * np.median(at.value)
         wrong = np.flatnonzero(np.abs(given - numerical) > _TOLERANCE * size + 1e-9)
         if len(wrong) > 2:  # one or two may have straddled a join
@@ -90,7 +92,8 @@ def _check_derivatives(function: Callable[[Array], Curve], at: Curve) -> None:
                 f"The loss's {name} is wrong. At margin {_MARGINS[i]:.6g} it is {given[i]:.6g}, "
                 f"but differences of its {Curve._fields[order]} give {numerical[i]:.6g}."
             )
-        if (place := _jump(function, order)) is not None:
+        place = _jump(function, order)
+        if place is not None:
             raise ValueError(
                 f"The loss has a {flaw} at margin {place:z.4f}, where Newton's method would stall. "
                 "Round it off, as the smooth hinge does, or use loss='hinge'."
@@ -99,7 +102,8 @@ def _check_derivatives(function: Callable[[Array], Curve], at: Curve) -> None:
 
 def _jump(function: Callable[[Array], Curve], order: int) -> float | None:
     """Zoom in on the rise that the next derivative explains least. Only a jump keeps its size."""
-    margins, sizes = _MARGINS[np.abs(_MARGINS) < 10], []
+    margins = _MARGINS[np.abs(_MARGINS) < 10]
+    sizes = []
     for _ in range(3):
         part, slope = function(margins)[order : order + 2]
         unexplained = np.abs(np.diff(part) - np.diff(margins) * (slope[1:] + slope[:-1]) / 2)
@@ -141,7 +145,8 @@ def stored_link(link: Any) -> Any:
     """
     if not hasattr(link, "logccdf"):
         return link
-    stored, shares = cloudpickle.dumps(link), np.array([0.1, 0.7])
+    stored = cloudpickle.dumps(link)
+    shares = np.array([0.1, 0.7])
     if not np.allclose(restored_link(stored).icdf(shares), link.icdf(shares)):
         raise ValueError(
             f"This model cannot be stored, since SciPy loses the parameters of its link {link} in "
@@ -162,9 +167,11 @@ class _Noise:
     """The cumulative loss for any distribution, from the logarithms of its tails."""
 
     def __init__(self, distribution: Any) -> None:
-        self.logpdf, self.logcdf = distribution.logpdf, distribution.logcdf
+        self.logpdf = distribution.logpdf
+        self.logcdf = distribution.logcdf
         if hasattr(distribution, "logsf"):
-            self.logsf, self.quantile = distribution.logsf, distribution.ppf
+            self.logsf = distribution.logsf
+            self.quantile = distribution.ppf
             given = [f"{value:g}" for value in getattr(distribution, "args", ())]
             given += [
                 f"{key}={value:g}" for key, value in getattr(distribution, "kwds", {}).items()
@@ -172,7 +179,8 @@ class _Noise:
             family = getattr(distribution, "dist", distribution)
             self.name = f"{family.name}({', '.join(given)})"
         else:  # SciPy's newer classes, such as stats.Normal
-            self.logsf, self.quantile = distribution.logccdf, distribution.icdf
+            self.logsf = distribution.logccdf
+            self.quantile = distribution.icdf
             self.name = str(distribution)
         low, self.median, high = self.quantile(np.array([0.25, 0.5, 0.75]))
         self.spread = (high - low) / np.log(9)  # the scale of a logistic with these quartiles
@@ -185,11 +193,15 @@ class _Noise:
     def terms(self, at: Segment) -> SegmentTerms:
         a, b, gap = (part.astype(float) for part in (at.a, at.b, at.by_example(at.gaps)))
         # P is the difference of two tails. Take them on the side where they are small.
-        right, outer, inner = a > self.median, np.empty_like(a), np.empty_like(a)
+        right = a > self.median
+        outer = np.empty_like(a)
+        inner = np.empty_like(a)
         outer[right], inner[right] = self.logsf(a[right]), self.logsf(b[right])
-        outer[~right], inner[~right] = self.logcdf(b[~right]), self.logcdf(a[~right])
+        outer[~right] = self.logcdf(b[~right])
+        inner[~right] = self.logcdf(a[~right])
         log_p = np.where(outer > -np.inf, outer + np.log1p(-np.exp(inner - outer)), -np.inf)
-        if (narrow := np.flatnonzero(outer - inner < _NARROW)).size:
+        narrow = np.flatnonzero(outer - inner < _NARROW)
+        if narrow.size:
             logs = self.logpdf(a[narrow] + np.outer((1 + NODES) / 2, gap[narrow]))
             mean = NODE_WEIGHTS / 2 @ np.exp(logs - logs[0])
             log_p[narrow] = logs[0] + np.log(gap[narrow] * mean)

@@ -40,12 +40,16 @@ class AllEdges(NamedTuple):
 def segment(z: Array, level: Array, thresholds: Array) -> Segment:
     """With θ_0 = −∞ and θ_l = +∞ (2006 §1). `thresholds` may have a row for each example."""
     padded = np.empty((*thresholds.shape[:-1], thresholds.shape[-1] + 2), thresholds.dtype)
-    padded[..., 0], padded[..., 1:-1], padded[..., -1] = -np.inf, thresholds, np.inf
+    padded[..., 0] = -np.inf
+    padded[..., 1:-1] = thresholds
+    padded[..., -1] = np.inf
     if thresholds.ndim == 1:
-        lower, upper = padded[:-1], padded[1:]
+        lower = padded[:-1]
+        upper = padded[1:]
         return Segment(lower.take(level) - z, upper.take(level) - z, _gap(lower, upper), level)
     rows = np.arange(len(z))
-    lower, upper = padded[rows, level], padded[rows, level + 1]
+    lower = padded[rows, level]
+    upper = padded[rows, level + 1]
     return Segment(lower - z, upper - z, _gap(lower, upper))
 
 

@@ -30,7 +30,8 @@ def _barrier(gap: Array) -> Curve:
 
 def _logit(at: Segment) -> SegmentTerms:
     """Proportional odds is logistic immediate thresholds plus a barrier on the gap."""
-    terms, barrier = immediate_terms(logistic, at), _barrier(at.gaps)
+    terms = immediate_terms(logistic, at)
+    barrier = _barrier(at.gaps)
     slope = at.by_example(barrier.slope)
     return terms._replace(
         value=terms.value + at.by_example(barrier.value),
@@ -57,11 +58,13 @@ def _probit(at: Segment) -> SegmentTerms:
     middle = near - gap / 2
     log_ratio = gap * middle
     ratio = np.exp(log_ratio)  # the density at the far edge over that at the near one
-    near_tail, far_tail = _mills(near), ratio * _mills(near - gap)
+    near_tail = _mills(near)
+    far_tail = ratio * _mills(near - gap)
     log_density = -0.5 * near**2 - _LOG_ROOT_2PI
 
     # `near_slope` is φ(near edge)/P, the size of the loss's slope in that edge.
-    inside, density = near > 0, np.exp(log_density)
+    inside = near > 0
+    density = np.exp(log_density)
     missed = density * (near_tail + far_tail)
     near_slope = np.where(inside, density / (1 - missed), 1 / (near_tail - far_tail))
     value = np.where(inside, -np.log1p(-missed), np.log(near_slope) - log_density)
@@ -75,7 +78,8 @@ def _probit(at: Segment) -> SegmentTerms:
         value[narrow] = np.log(near_slope[narrow]) - log_density[narrow]
 
     # Since φ′(t) = −tφ(t), an edge's cross derivative is its slope times (its distance ± dz).
-    outward, far_slope = -near_slope * np.expm1(log_ratio), ratio * near_slope
+    outward = -near_slope * np.expm1(log_ratio)
+    far_slope = ratio * near_slope
     near_cross = near_slope * (near + outward)
     dzz = near_cross + far_slope * (np.minimum(gap, 1e30) - near - outward)
     if narrow.size:  # the curvature is 1 minus the variance of the noise within the segment
@@ -103,13 +107,15 @@ def _cloglog(at: Segment) -> SegmentTerms:
     gap_slope = -at.by_example(barrier.slope)
     log_u = at.b - at.by_example(barrier.value)
     safe_log = np.log(np.finfo(log_u.dtype).max) - 9  # exp is safe this far
-    before, u = np.exp(at.a), np.exp(np.clip(log_u, -safe_log, safe_log))
+    before = np.exp(at.a)
+    u = np.exp(np.clip(log_u, -safe_log, safe_log))
     within = _barrier(u)
     slope_within = -u * within.slope
     curvature_within = slope_within * np.where(
         u < 0.01, u / 2 + u**2 / 12 - u**4 / 720, u + slope_within - 1
     )
-    d_lower, d_upper = before + slope_within * gap_slope, -slope_within * (1 + gap_slope)
+    d_lower = before + slope_within * gap_slope
+    d_upper = -slope_within * (1 + gap_slope)
     return SegmentTerms(
         value=before + within.value + np.maximum(-safe_log - log_u, 0),
         dz=slope_within - before,
@@ -143,7 +149,8 @@ def _cauchit(at: Segment) -> SegmentTerms:
     dz = -sin_sum * sin / angle  # (f(b) − f(a))/P, as cos²B − cos²A = −sin(B + A)·sin(B − A)
     # (f′(a) − f′(b))/P has the same factor sin(B − A), and 2·bend is what is left of it.
     bend = cosines**3 - sines * (2 * cosines**2 + sin_sum**2 - sines * cosines)
-    d_lower, d_upper = cos_a**2 / angle, -(cos_b**2) / angle
+    d_lower = cos_a**2 / angle
+    d_upper = -(cos_b**2) / angle
     return SegmentTerms(
         value=np.where(cos > 0, -np.log(angle / np.pi), -np.log1p(-np.arctan2(sin, -cos) / np.pi)),
         dz=dz,
@@ -186,7 +193,8 @@ class Link(Loss):
     def probabilities(self, z: Array, thresholds: Array, sigma: Array | float = 1.0) -> Array:
         """P(y = j) for every score and level (2006 eq. 2 and 10). θ and σ may vary by row."""
         n_levels = thresholds.shape[-1] + 1
-        result, sigma = np.empty((len(z), n_levels)), np.broadcast_to(sigma, len(z))
+        result = np.empty((len(z), n_levels))
+        sigma = np.broadcast_to(sigma, len(z))
         if thresholds.ndim > 1:
             for j in range(n_levels):
                 at = segment(z, np.full(len(z), j), thresholds).scaled(sigma)

@@ -344,7 +344,8 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
         fixed = self._held_thresholds(increasing=increasing)
 
         fitted = np.flatnonzero(counts) if fixed is None else np.arange(len(counts))
-        self._counts_, self._fitted_levels_ = counts, fitted
+        self._counts_ = counts
+        self._fitted_levels_ = fitted
         if len(fitted) < len(counts):
             level = np.searchsorted(fitted, level)
             warnings.append(

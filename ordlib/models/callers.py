@@ -156,7 +156,8 @@ def _order_given_to_scikit_learn() -> Array | None:
             y = given.get("y")
         else:
             y = given["args"][place] if len(given["args"]) > place else given["kwargs"].get("y")
-        if (order := declared_order(y)) is not None:
+        order = declared_order(y)
+        if order is not None:
             return order
     return None
 

@@ -151,7 +151,8 @@ def two_values(rows: Rows, names: list[str]) -> dict[str, tuple[float, float]]:
     candidates = np.flatnonzero(np.count_nonzero(np.diff(sample, axis=0), axis=0) < 2)
     if not candidates.size:
         return {}
-    low, high = sample[0, candidates], sample[-1, candidates]
+    low = sample[0, candidates]
+    high = sample[-1, candidates]
     has_more = np.zeros(len(candidates), dtype=bool)
     are_indicators = np.all(low == 0) and np.all(high == 1)
     for block in rows.blocks():

@@ -117,10 +117,17 @@ class GaussianProcessOrdinal(OrdinalModel):
         max_iter: int = 500,
         verbose: bool = False,
     ) -> None:
-        self.kernel, self.link, self.scale, self.optimize = kernel, link, scale, optimize
+        self.kernel = kernel
+        self.link = link
+        self.scale = scale
+        self.optimize = optimize
         self.approximation = approximation
-        self.classes, self.thresholds, self.rule = classes, thresholds, rule
-        self.tol, self.max_iter, self.verbose = tol, max_iter, verbose
+        self.classes = classes
+        self.thresholds = thresholds
+        self.rule = rule
+        self.tol = tol
+        self.max_iter = max_iter
+        self.verbose = verbose
 
     def predict_latent(self, X: Any, return_std: bool = False) -> Any:
         """The posterior mean of each row's score.
@@ -151,7 +158,9 @@ class GaussianProcessOrdinal(OrdinalModel):
         X = self._features(X)
         if not return_std:
             return self._scores(X)
-        noise, means, variances = self.scale_**2, [], []
+        noise = self.scale_**2
+        means = []
+        variances = []
         for prior, cross in self._covariances(X):
             means.append(cross @ self.dual_coef_)
             variances.append(
@@ -173,7 +182,8 @@ class GaussianProcessOrdinal(OrdinalModel):
         return X
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> list[Warning]:
-        X, link = self._features(X, reset=True), choose("link", self.link, _LINKS)
+        X = self._features(X, reset=True)
+        link = choose("link", self.link, _LINKS)
         method = choose("approximation", self.approximation, _APPROXIMATIONS)
         rows, _, fixed, stopping, warnings = self._training(X, y, sample_weight)
         if len(rows) > MAX_ROWS:
@@ -203,19 +213,23 @@ class GaussianProcessOrdinal(OrdinalModel):
 
         self.scale_ = fit.hyperparameters.scale
         self._set_thresholds(fit.hyperparameters.thresholds)
-        self.X_train_, self.dual_coef_ = data.X.copy(), fit.posterior.dual / self.scale_
+        self.X_train_ = data.X.copy()
+        self.dual_coef_ = fit.posterior.dual / self.scale_
         self._root_, self._factor_ = fit.posterior.sites
         self.log_evidence_ = float(fit.posterior.log_evidence)
-        self.objective_, self.loglik_ = -self.log_evidence_, float(fit.loglik)
+        self.objective_ = -self.log_evidence_
+        self.loglik_ = float(fit.loglik)
         failure = self._failure(fit, data.X)
-        self.n_iter_, self.converged_ = fit.n_iter, not failure
+        self.n_iter_ = fit.n_iter
+        self.converged_ = not failure
         return [*warnings, ConvergenceWarning(failure)] if failure else warnings
 
     def _search(
         self, data: Block, fixed: Array | None, stopping: Stopping
     ) -> tuple[Kernel, EvidenceFit]:
         """The fit, and its kernel as a function of the user's columns."""
-        scale, tune = number("scale", self.scale), bool(self.optimize)
+        scale = number("scale", self.scale)
+        tune = bool(self.optimize)
         n_rows = len(data.level)
         chosen = _APPROXIMATIONS[self.approximation](n_rows, stopping.report)
 
@@ -289,7 +303,8 @@ class GaussianProcessOrdinal(OrdinalModel):
         return np.concatenate([cross @ self.dual_coef_ for _, cross in self._covariances(X)])
 
     def _edges(self, X: Any) -> Edges:
-        z, link = self.predict_latent(X), _LINKS[self._settings.link]
+        z = self.predict_latent(X)
+        link = _LINKS[self._settings.link]
         posterior = partial(self.predict_latent, X, return_std=True)
         return _UncertainEdges(
             self._levels, z, self._cuts(), link, self.scale_, posterior=posterior

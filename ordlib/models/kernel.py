@@ -80,9 +80,12 @@ class KernelOrdinal(OrdinalModel):
         n_landmarks: int | None = None,
         random_state: Any = 0,
     ) -> None:
-        self.estimator, self.kernel, self.gamma = estimator, kernel, gamma
+        self.estimator = estimator
+        self.kernel = kernel
+        self.gamma = gamma
         self.kernel_params = kernel_params
-        self.n_landmarks, self.random_state = n_landmarks, random_state
+        self.n_landmarks = n_landmarks
+        self.random_state = random_state
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> list[Warning]:
         X = self._features(X, reset=True)
@@ -119,7 +122,8 @@ class KernelOrdinal(OrdinalModel):
             mapped[batch] = linalg.solve_triangular(factor, cross.T, lower=True).T
         self.estimator_ = clone(self.estimator).fit(mapped, y, sample_weight)
         self.dual_coef_ = linalg.solve_triangular(factor.T, self.estimator_.coef_)
-        self.levels_, self.classes_ = self.estimator_.levels_, self.estimator_.classes_
+        self.levels_ = self.estimator_.levels_
+        self.classes_ = self.estimator_.classes_
         for name in ("thresholds_", "objective_", "loglik_", "n_iter_", "converged_"):
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))
@@ -162,7 +166,8 @@ class KernelOrdinal(OrdinalModel):
 
     def _gram(self, A: Matrix, B: Matrix) -> Array:
         A, B = A.astype(float), B.astype(float)
-        kernel, params = self._settings.kernel, self._kernel_arguments()
+        kernel = self._settings.kernel
+        params = self._kernel_arguments()
         if self.length_scale_ is not None:
             gram = gaussian_kernel(A, B, self.length_scale_)
         elif not callable(kernel):
@@ -199,7 +204,8 @@ class KernelOrdinal(OrdinalModel):
 def isolates_rows(similarities: Array) -> bool:
     """Whether most of these rows of a Gram matrix are like nothing but their own duplicates."""
     size = np.abs(similarities) / np.abs(similarities).max(1, keepdims=True, initial=1e-300)
-    alike, itself = size > _UNLIKE, size > 1 - _UNLIKE
+    alike = size > _UNLIKE
+    itself = size > 1 - _UNLIKE
     # A few distinct rows, each repeated often, are categories that new rows will match.
     lonely = (alike.sum(1) == itself.sum(1)) & (itself.sum(1) <= 2)
     return bool(lonely.mean() > 0.5)
@@ -216,7 +222,8 @@ def _takes_matrices(kernel: Any, X: Matrix, params: dict[str, Any]) -> bool:
 def _pivoted_cholesky(gram: Array) -> tuple[Array, Array]:
     """The rows that span the kernel's features to rounding, and the factor of their Gram matrix."""
     factor, pivots, rank, _ = lapack.dpstrf(gram, lower=1)
-    factor, order = np.tril(factor[:, :rank]), pivots - 1
+    factor = np.tril(factor[:, :rank])
+    order = pivots - 1
     probe = np.cos(np.arange(len(gram)) ** 2.0)
     error = (gram @ probe)[order] - factor @ (probe[order] @ factor)
     if not rank or np.abs(error).max() > 1e-6 * gram.diagonal().max():

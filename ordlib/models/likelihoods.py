@@ -89,9 +89,15 @@ class CumulativeLink(LinearModel):
         max_iter: int = 200,
         verbose: bool = False,
     ) -> None:
-        self.link, self.alpha, self.scale, self.rule = link, alpha, scale, rule
-        self.classes, self.thresholds = classes, thresholds
-        self.tol, self.max_iter, self.verbose = tol, max_iter, verbose
+        self.link = link
+        self.alpha = alpha
+        self.scale = scale
+        self.rule = rule
+        self.classes = classes
+        self.thresholds = thresholds
+        self.tol = tol
+        self.max_iter = max_iter
+        self.verbose = verbose
 
     def standard_errors(self) -> Array:
         """The standard errors of the estimates.
@@ -147,7 +153,8 @@ class CumulativeLink(LinearModel):
                 f"There are {len(names):,} parameters, and the limit for a covariance matrix is "
                 f"{MAX_COVARIANCE_SIZE:,}. Use standard_errors() or ordlib.inference."
             )
-        d, known = len(fit.coefficients), ~np.isnan(self.standard_errors())
+        d = len(fit.coefficients)
+        known = ~np.isnan(self.standard_errors())
         cuts = fit.levels.by_threshold(np.arange(d, len(fit.point)), 0, 0)
         places = np.append(range(d), cuts).astype(int)
         matrix = covariance.matrix()[np.ix_(places, places)]
@@ -238,7 +245,8 @@ class ProportionalOdds(CumulativeLink):
     ['Strong Republican', 'Weak Democrat']
     """
 
-    link, scale = "logit", 1.0
+    link = "logit"
+    scale = 1.0
 
     def __init__(
         self,
@@ -251,6 +259,10 @@ class ProportionalOdds(CumulativeLink):
         max_iter: int = 200,
         verbose: bool = False,
     ) -> None:
-        self.alpha, self.rule = alpha, rule
-        self.classes, self.thresholds = classes, thresholds
-        self.tol, self.max_iter, self.verbose = tol, max_iter, verbose
+        self.alpha = alpha
+        self.rule = rule
+        self.classes = classes
+        self.thresholds = thresholds
+        self.tol = tol
+        self.max_iter = max_iter
+        self.verbose = verbose

@@ -258,7 +258,8 @@ class LinearModel(OrdinalModel):
         super().__setstate__(state)
         if "link" in state:
             self.link = restored_link(state["link"])
-        if stored := vars(self).get("_estimates_"):
+        stored = vars(self).get("_estimates_")
+        if stored:
             self._estimates_ = Estimates.restored(stored)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, offset: Any = None) -> list[Warning]:
@@ -308,7 +309,8 @@ class LinearModel(OrdinalModel):
         self.coef_ = fit.coef
         self._set_thresholds(fit.thresholds)
         self.objective_ = float(fit.objective)
-        self.n_iter_, self.converged_ = fit.n_iter, bool(fit.converged)
+        self.n_iter_ = fit.n_iter
+        self.converged_ = bool(fit.converged)
         directions = [each.direction for each in fit.dependencies]
         self._aliased_ = np.column_stack(directions) if directions else None
 

@@ -60,7 +60,8 @@ class Edges:
         return self.probabilities().argmax(1)
 
     def probabilities(self) -> Array:
-        n_rows, n_levels = len(self.z), len(self.levels.classes)
+        n_rows = len(self.z)
+        n_levels = len(self.levels.classes)
         if n_rows * n_levels > MAX_PROBABILITIES:
             raise ValueError(
                 f"{n_rows:,} rows by {n_levels:,} levels is past the limit of "

@@ -98,7 +98,8 @@ def quadratic_kappa(
     0.64
     """
     truth, labels = _labels(model, X, y, sample_weight, offset)
-    predicted, centre = truth.rank_of(truth.counted(labels)), truth.mean(truth.rank)
+    predicted = truth.rank_of(truth.counted(labels))
+    centre = truth.mean(truth.rank)
     by_chance = truth.mean((truth.rank - centre) ** 2 + (predicted - centre) ** 2)
     return 1 - truth.mean((predicted - truth.rank) ** 2) / by_chance if by_chance else np.nan
 

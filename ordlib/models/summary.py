@@ -77,7 +77,8 @@ class Summary:
         extras = extras or Extras()
         self.coefficients, self.thresholds = _estimate_tables(fit, level)
         levels = fit.levels
-        self.n_observations, self.loglik = fit.n_rows, fit.loglik
+        self.n_observations = fit.n_rows
+        self.loglik = fit.loglik
         n_parameters = np.nan if fit.reason or extras.robust else fit.n_parameters
         self.aic = 2 * n_parameters - 2 * self.loglik
         self.bic = np.log(self.n_observations) * n_parameters - 2 * self.loglik
@@ -209,7 +210,8 @@ def _notes(fit: Estimates) -> list[str]:
 
 def _estimate_tables(fit: Estimates, level: float) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Of the coefficients, and of the thresholds."""
-    d, levels = len(fit.coefficients), fit.levels
+    d = len(fit.coefficients)
+    levels = fit.levels
     if fit.covariance:
         errors = fit.covariance.errors()
     else:
@@ -249,7 +251,9 @@ def _null_test(fit: Estimates, extras: Extras) -> tuple[tuple[float, int, float]
         return None, ""
     if extras.robust or extras.shifted or fit.offset_given or fit.held:
         hypothesis = identified_part(np.eye(len(fit.coefficients)), fit.covariance)
-        kind, df, freedom = "Wald", len(hypothesis), fit.covariance.freedom
+        kind = "Wald"
+        df = len(hypothesis)
+        freedom = fit.covariance.freedom
         statistic = wald_statistic(hypothesis, fit.coefficients, fit.covariance)
         if freedom.joint_df is None:
             reference = freedom.of_hypothesis(hypothesis)
@@ -258,8 +262,10 @@ def _null_test(fit: Estimates, extras: Extras) -> tuple[tuple[float, int, float]
     else:
         counts = fit.levels.counts
         null = special.xlogy(counts, counts / counts.sum()).sum()
-        kind, df = "likelihood ratio", fit.n_free_coefficients
-        statistic, reference = max(2 * (fit.loglik - null), 0), bartlett(fit.n_rows, df, df)
+        kind = "likelihood ratio"
+        df = fit.n_free_coefficients
+        statistic = max(2 * (fit.loglik - null), 0)
+        reference = bartlett(fit.n_rows, df, df)
     if not df:
         return None, ""
     p_value = float(reference.wald_p_value(statistic, df))

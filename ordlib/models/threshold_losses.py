@@ -25,8 +25,10 @@ class MarginModel(LinearModel):
     _construction: type[Construction] = AllThresholdLoss
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, offset: Any = None) -> list[Warning]:
-        X, alpha = self._features(X, reset=True), number("alpha", self.alpha, zero=True)
-        loss, ordered = self._construction(as_margin(self.loss)), getattr(self, "ordered", None)
+        X = self._features(X, reset=True)
+        alpha = number("alpha", self.alpha, zero=True)
+        loss = self._construction(as_margin(self.loss))
+        ordered = getattr(self, "ordered", None)
         data = self._training(X, y, sample_weight, offset, increasing=ordered is None or ordered)
         problem = Problem(
             loss, SharedThresholds(data.n_thresholds, data.fixed), alpha, bool(ordered)
@@ -116,9 +118,14 @@ class AllThreshold(MarginModel):
         max_iter: int = 200,
         verbose: bool = False,
     ) -> None:
-        self.loss, self.alpha, self.rule = loss, alpha, rule
-        self.classes, self.thresholds = classes, thresholds
-        self.tol, self.max_iter, self.verbose = tol, max_iter, verbose
+        self.loss = loss
+        self.alpha = alpha
+        self.rule = rule
+        self.classes = classes
+        self.thresholds = thresholds
+        self.tol = tol
+        self.max_iter = max_iter
+        self.verbose = verbose
 
     def _has_probabilities(self) -> bool:
         return self._settings.loss in ("logistic", logistic)
@@ -190,9 +197,14 @@ class ImmediateThreshold(MarginModel):
         max_iter: int = 200,
         verbose: bool = False,
     ) -> None:
-        self.loss, self.alpha, self.ordered = loss, alpha, ordered
-        self.classes, self.thresholds = classes, thresholds
-        self.tol, self.max_iter, self.verbose = tol, max_iter, verbose
+        self.loss = loss
+        self.alpha = alpha
+        self.ordered = ordered
+        self.classes = classes
+        self.thresholds = thresholds
+        self.tol = tol
+        self.max_iter = max_iter
+        self.verbose = verbose
 
 
 class SmoothHingeClassifier(MarginModel):
@@ -230,7 +242,11 @@ class SmoothHingeClassifier(MarginModel):
     """
 
     # Eq. 1 is eq. 4 with one threshold, held at 0.
-    classes, thresholds, tol, max_iter, verbose = None, (0.0,), 1e-11, 200, False
+    classes = None
+    thresholds = (0.0,)
+    tol = 1e-11
+    max_iter = 200
+    verbose = False
     loss = "smooth_hinge"
 
     def __init__(self, *, alpha: float = 1.0) -> None:

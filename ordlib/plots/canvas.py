@@ -117,7 +117,8 @@ def curves(x: Any, lines: Mapping[str, Any], *, ax: Axes | None = None, **settin
     >>> margins = [-1, 0, 1, 2]
     >>> ax = plots.curves(margins, {"hinge": losses.hinge(margins).value}, xlabel="margin")
     """
-    ax, others = ax or panels(), cycle(_OTHERS)
+    ax = ax or panels()
+    others = cycle(_OTHERS)
     drawn: list[Line2D] = []
     for label, y in lines.items():
         shade, dashes = _style(str(label)) or next(others)

@@ -34,7 +34,8 @@ class Sliders:
 
     def frame(self, values: dict[str, Any], dpi: int = _DPI) -> bytes:
         """The figure at these values, as PNG. It is not cropped, so that frames have one size."""
-        before, image = set(plt.get_fignums()), io.BytesIO()
+        before = set(plt.get_fignums())
+        image = io.BytesIO()
         try:
             with mock.patch.object(plt, "show"):  # In a notebook it would close the figure.
                 self.draw(**values)

@@ -25,8 +25,10 @@ def formula_fit_warnings(
         return _intercept_warnings(fit, random, layout, study)
     if predictor.is_plain:
         return warnings_of(fit, layout.columns)
-    X, point = study.rows.block().X, np.append(fit.coef, fit.thresholds)
-    places, zeta = predictor.split(np.arange(len(point))), predictor.split(point).zeta
+    X = study.rows.block().X
+    point = np.append(fit.coef, fit.thresholds)
+    places = predictor.split(np.arange(len(point)))
+    zeta = predictor.split(point).zeta
     runaway = np.abs(zeta) * np.ptp(predictor.columns(X).scale, axis=0) > _RUNAWAY
     if fit.covariance is None:
         loose = places.zeta[runaway]
@@ -42,7 +44,8 @@ def formula_fit_warnings(
         warnings.append(
             SeparationWarning(_unbounded_message(names[loose], by_cut, of_scale, runaway.any()))
         )
-    if crossing := layout.crossing(point, X)[1]:
+    crossing = layout.crossing(point, X)[1]
+    if crossing:
         warnings.append(LevelWarning(crossing))
     return warnings
 
@@ -50,8 +53,11 @@ def formula_fit_warnings(
 def _intercept_warnings(
     fit: LinearFit, random: RandomFit, layout: Layout, study: Study
 ) -> list[Warning]:
-    data, names, codes = study.rows.block(), list(study.groups), list(study.groups.values())
-    if separating := [names[f] for f in separating_factors(fit, random, data, codes)]:
+    data = study.rows.block()
+    names = list(study.groups)
+    codes = list(study.groups.values())
+    separating = [names[f] for f in separating_factors(fit, random, data, codes)]
+    if separating:
         message = (
             f"The predictors separate the levels within every group of {listing(separating)}, as "
             "when nobody's answer ever falls. The standard deviation and the coefficients can then "

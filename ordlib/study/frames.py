@@ -143,7 +143,8 @@ def require_rows(table: pd.DataFrame) -> None:
 
 
 def require_complete(table: pd.DataFrame) -> None:
-    if incomplete := [name for name, column in table.items() if column.hasnans]:
+    incomplete = [name for name, column in table.items() if column.hasnans]
+    if incomplete:
         raise ValueError(f"X has missing values in column {listing(incomplete)}. Drop those rows.")
 
 

@@ -86,9 +86,11 @@ def fit_formula(
     model.set_params(robust=robust, cluster=cluster, strata=strata, nominal=nominal, scale=scale)
     model.set_params(sampling_weights=sampling_weights)
     if isinstance(weights, str):
-        model.weights, weights = weights, None
+        model.weights = weights
+        weights = None
     spec = Specification.read(model.get_params(deep=False), columns)
     model.formula = spec.formula
     if isinstance(name, str) and name in columns and take(data, [name])[name].equals(weights):
-        model.weights, spec = name, replace(spec, sources=spec.sources._replace(weights=name))
+        model.weights = name
+        spec = replace(spec, sources=spec.sources._replace(weights=name))
     return model._fit_complete_rows(spec, data, weights)

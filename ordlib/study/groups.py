@@ -108,13 +108,16 @@ def clusters_drawn(table: pd.DataFrame, sources: Sources, frequencies: Any) -> D
 def _survey_design(
     frame: pd.DataFrame, sources: Sources, rows: Rows, drawn: Drawn | None
 ) -> Survey:
-    cluster, strata, sampled = sources.cluster, sources.strata, sources.sampling_weights
+    cluster = sources.cluster
+    strata = sources.strata
+    sampled = sources.sampling_weights
     weight = np.ones(len(rows)) if rows.weight is None else rows.weight
     stratum, names = _codes(frame, [strata]) if strata else (np.zeros(len(frame), int), None)
     unit = np.arange(len(frame))
     if cluster:
         unit = pd.factorize(stratum * len(frame) + _codes(frame, [cluster])[0])[0]
-    copies, of_unit = np.ones(unit.max() + 1), np.zeros(unit.max() + 1, int)
+    copies = np.ones(unit.max() + 1)
+    of_unit = np.zeros(unit.max() + 1, int)
     of_unit[unit] = stratum
     if not (cluster or sampled):
         copies, weight = weight, copies
@@ -122,7 +125,8 @@ def _survey_design(
     if drawn:  # each stratum's clusters that have no complete row, as one more unit with no score
         places = [0] if names is None else places_among(list(drawn), names.to_series())
         whole = np.maximum(size, np.array([*drawn.values(), 0])[places])
-        copies, of_unit = np.append(copies, whole - size), np.append(of_unit, range(len(size)))
+        copies = np.append(copies, whole - size)
+        of_unit = np.append(of_unit, range(len(size)))
         size = whole
     if size.min() <= 1:
         where = "The data" if names is None else f"Stratum {listing(names[size <= 1])}"

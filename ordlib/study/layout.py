@@ -82,7 +82,9 @@ class PlainLayout(Layout):
     """A core estimator's, in which each column of X is a term."""
 
     def __init__(self, model: Any, fit: Estimates) -> None:
-        self.model, self.levels, self.named = model, fit.levels, fit.names is not None
+        self.model = model
+        self.levels = fit.levels
+        self.named = fit.names is not None
         self.columns = self.labels = self.variables = fit.columns
         self.predictor = Varying(len(fit.cuts), len(self.columns), scale=fit.scale)
         self.terms = [
@@ -110,11 +112,15 @@ class FormulaLayout(Layout):
     def __init__(
         self, roles: Roles, sources: Sources, levels: Levels, sigma: float, nominal_means: Array
     ) -> None:
-        self.roles, self.sources, self.levels = roles, sources, levels
+        self.roles = roles
+        self.sources = sources
+        self.levels = levels
         self.nominal_means = nominal_means
         widths = map(roles.width, ("shared", "nominal", "scale"))
         self.predictor = Varying(len(levels.fitted) - 1, *widths, scale=sigma)  # type: ignore[misc]
-        self.columns, self.terms, self.variables = roles.names, roles.terms(), roles.variables
+        self.columns = roles.names
+        self.terms = roles.terms()
+        self.variables = roles.variables
         designs = roles.values()
         self.labels = [label for part in designs for label in part.labels()][: len(self.columns)]
         self.categories = {k: v for part in designs for k, v in part.categories.items()}
@@ -152,8 +158,10 @@ class FormulaLayout(Layout):
         return rows, message or self._wild_sigma(point, design)
 
     def _wild_sigma(self, point: Array, design: Array) -> str:
-        s, zeta = self.predictor.columns(design).scale, self.predictor.split(point).zeta
-        if not (wild := abs(s @ zeta) > FARTHEST_LOG_SIGMA).any():
+        s = self.predictor.columns(design).scale
+        zeta = self.predictor.split(point).zeta
+        wild = abs(s @ zeta) > FARTHEST_LOG_SIGMA
+        if not wild.any():
             return ""
         names = self.predictor.columns(np.array(self.columns, object)).scale
         blamed = names[np.unique(abs(s[wild] * zeta).argmax(1))]
@@ -166,10 +174,14 @@ class FormulaLayout(Layout):
     def _crossed(self, point: Array, design: Array) -> tuple[Array, str]:
         if not self.predictor.n_nominal:
             return super().crossing(point, design)
-        u, at = self.predictor.columns(design).nominal, self.predictor.split(point)
-        terms, closing = [term for term in self.terms if term.role == "nominal"], np.diff(at.gamma)
+        u = self.predictor.columns(design).nominal
+        at = self.predictor.split(point)
+        terms = [term for term in self.terms if term.role == "nominal"]
+        closing = np.diff(at.gamma)
         own = [np.array(term.columns, dtype=int) - self.predictor.n_shared for term in terms]
-        rows, cuts, blame = np.zeros(len(u), dtype=bool), set[int](), set[int]()
+        rows = np.zeros(len(u), dtype=bool)
+        cuts = set[int]()
+        blame = set[int]()
         step = _CELLS // len(at.theta)
         for block in (slice(start, start + step) for start in range(0, len(u), step)):
             crossed = np.diff(at.theta - u[block] @ at.gamma) < 0

@@ -144,12 +144,23 @@ class FormulaModel(CumulativeLink):
         max_iter: int = 200,
         verbose: bool = False,
     ) -> None:
-        self.formula, self.link, self.alpha, self.rule = formula, link, alpha, rule
-        self.weights, self.sampling_weights = weights, sampling_weights
-        self.robust, self.cluster, self.strata = robust, cluster, strata
-        self.nominal, self.scale, self.n_nodes = nominal, scale, n_nodes
-        self.classes, self.thresholds = classes, thresholds
-        self.tol, self.max_iter, self.verbose = tol, max_iter, verbose
+        self.formula = formula
+        self.link = link
+        self.alpha = alpha
+        self.rule = rule
+        self.weights = weights
+        self.sampling_weights = sampling_weights
+        self.robust = robust
+        self.cluster = cluster
+        self.strata = strata
+        self.nominal = nominal
+        self.scale = scale
+        self.n_nodes = n_nodes
+        self.classes = classes
+        self.thresholds = thresholds
+        self.tol = tol
+        self.max_iter = max_iter
+        self.verbose = verbose
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit to a table. Unlike `fit_formula`, this refuses missing values.
@@ -280,7 +291,8 @@ class FormulaModel(CumulativeLink):
         selfLR   0.94   1.11
         educ     0.19   0.31
         """
-        fit, given = result_of(self), self._settings
+        fit = result_of(self)
+        given = self._settings
         options = {"nominal": given.nominal, "scale": given.scale}
         parts = [f"{k}: {text}" for k, text in options.items() if k in self._layout().roles]
         title = f"{given.formula} ({'; '.join([fit.estimates.loss, *parts])})"
@@ -289,7 +301,8 @@ class FormulaModel(CumulativeLink):
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
         if state.pop("_result_", None):
-            fit, layout = self._result_, self._layout()
+            fit = self._result_
+            layout = self._layout()
             survey, random = (part and tuple(part) for part in (fit.survey, fit.random))
             state["_study_"] = (
                 layout.roles,
@@ -303,8 +316,10 @@ class FormulaModel(CumulativeLink):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if stored := self.__dict__.pop("_study_", None):
-            (roles, sources, means, survey, random, kurtosis), fit = stored, self._estimates_
+        stored = self.__dict__.pop("_study_", None)
+        if stored:
+            roles, sources, means, survey, random, kurtosis = stored
+            fit = self._estimates_
             layout = FormulaLayout(roles, Sources(*sources), fit.levels, fit.scale, means)
             self._estimates_ = fit = replace(fit, names=layout.coefficient_names())
             self._result_ = Result(
@@ -373,7 +388,8 @@ class FormulaModel(CumulativeLink):
         warnings += diagnosis.formula_fit_warnings(fit, random, layout, groups.study)
         warnings += local_optimum_warning(spec.link, self.link)
         clusters = intercepts = None
-        if survey := groups.study.survey:
+        survey = groups.study.survey
+        if survey:
             clusters = Clusters(survey.copies.sum(), len(survey.stratum_sizes), drawn)
         if random:
             intercepts = self._keep_intercepts(random, groups)
@@ -386,16 +402,19 @@ class FormulaModel(CumulativeLink):
             found = two_values(Rows(table[numbers].to_numpy(float), data.rows.level), numbers)
             self._estimates_ = replace(self._estimates_, two_valued=found)
         self.coef_ = fit.coef[: roles.width("shared")]
-        self.outcome_, self.loglik_ = spec.sources.outcome, self._estimates_.loglik
+        self.outcome_ = spec.sources.outcome
+        self.loglik_ = self._estimates_.loglik
         kurtosis = weighted.kurtosis(nominal, data.rows.block().weights()) if nominal.size else 0.0
         self._result_ = Result(self._estimates_, layout, clusters, intercepts, kurtosis)
         return warnings
 
     def _predictors(self, spec: Specification, frame: pd.DataFrame) -> pd.DataFrame:
         columns = list(spec.predictors.values())
-        if (outcome := spec.sources.outcome) in columns:
+        outcome = spec.sources.outcome
+        if outcome in columns:
             raise ValueError(f"The outcome {outcome!r} is also a predictor. Remove it there.")
-        self.feature_names_in_, self.n_features_in_ = np.array(columns, dtype=object), len(columns)
+        self.feature_names_in_ = np.array(columns, dtype=object)
+        self.n_features_in_ = len(columns)
         return frame[list(spec.predictors)]
 
     def _keep_intercepts(self, random: RandomFit, groups: Grouped) -> Random:
@@ -432,7 +451,8 @@ class FormulaModel(CumulativeLink):
         """For each row, the sum of its known intercepts, and the spread of its unknown ones."""
         known, variance = np.zeros((2, len(frame)))
         for name, columns in self._layout().sources.groups.items():
-            effects, place = self.random_effects_[name]["estimate"], np.full(len(frame), -1)
+            effects = self.random_effects_[name]["estimate"]
+            place = np.full(len(frame), -1)
             if all(column in frame for column in columns):
                 place = places_of_groups(effects.index, frame[columns])
             known += np.where(place < 0, 0, effects.to_numpy()[place])

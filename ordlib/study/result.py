@@ -73,10 +73,12 @@ class Result:
         """With the total random standard deviation as one more coefficient of the covariance."""
         if not (self.random and self.random.sd_factor is not None and self.total_sd):
             return self
-        place, (factor, bands, flat, freedom) = len(self.coefficients), self.covariance
+        place = len(self.coefficients)
+        factor, bands, flat, freedom = self.covariance
         row = np.array(list(self.random.sd.values())) / self.total_sd @ self.random.sd_factor
         if freedom.loadings is not None:
             freedom = freedom._replace(loadings=np.insert(freedom.loadings, place, 0, 0))
-        factor, flat = np.insert(factor, place, row, 0), np.insert(flat, place, 0, 0)
+        factor = np.insert(factor, place, row, 0)
+        flat = np.insert(flat, place, 0, 0)
         wider = Covariance(factor, bands, flat, freedom)
         return replace(self, estimates=replace(self.estimates, covariance=wider))

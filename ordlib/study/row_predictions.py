@@ -26,14 +26,16 @@ class RowEdges(Edges):
         return self._uncrossed().argmax(1)
 
     def of_all_levels(self) -> Array:
-        layout, point = self.fit.layout, self.fit.estimates.point
+        layout = self.fit.layout
+        point = self.fit.estimates.point
         crossed, message = layout.crossing(point, self.design)
         if message:
             warn(LevelWarning(message))
         _, thresholds, sigma = layout.predictor.parts(point, layout.rows(self.design).X, None)
         sigma = sigma.clip(np.exp(-FARTHEST_LOG_SIGMA), np.exp(FARTHEST_LOG_SIGMA))
         shares = self.link.probabilities(self.z, thresholds, sigma)
-        if (new := self.spread > 0).any():
+        new = self.spread > 0
+        if new.any():
             shares[new] = sum(
                 mass * self.link.probabilities(self.z[new] + t * self.spread[new], thresholds)
                 for t, mass in normal_nodes(self.spread.max())

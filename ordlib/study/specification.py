@@ -79,7 +79,8 @@ class Specification:
             n_nodes=n_nodes,
             settles=len(groups) == 1 and options["n_nodes"] is None,
         )
-        if not (twins := _second_spellings(names, columns)):
+        twins = _second_spellings(names, columns)
+        if not twins:
             return spec
         texts = {"formula": formula, "nominal": options["nominal"], "scale": options["scale"]}
         changed = {option: text.respelled(given, twins) for option, given in texts.items()}
@@ -88,7 +89,8 @@ class Specification:
         return cls.read({**options, **changed}, columns)
 
     def __post_init__(self) -> None:
-        unequal, n_factors = self.nominal or self.scale, len(self.sources.groups)
+        unequal = self.nominal or self.scale
+        n_factors = len(self.sources.groups)
         self.check_weights(self.sources.weights)
         if (unequal or n_factors) and (self.alpha or self.held):
             raise ValueError(

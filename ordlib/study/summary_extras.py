@@ -47,7 +47,8 @@ def _method(fit: Result) -> str:
 def _robust(fit: Result) -> str:
     if not fit.survey:
         return ""
-    sources, parts = fit.layout.sources, ["robust"]
+    sources = fit.layout.sources
+    parts = ["robust"]
     if sources.cluster:
         parts.append(f"{fit.survey.n_clusters:,.0f} clusters of {sources.cluster}")
     if sources.strata:

@@ -31,9 +31,11 @@ class Laplace:
         z = gram @ dual
         if not energy(dual, z) < energy(zero := np.zeros(len(z)), zero):
             dual, z = zero, zero
-        close, converged = False, False
+        close = False
+        converged = False
         for n_steps in range(_MOST_STEPS + 1):
-            terms, value = likelihood(z), energy(dual, z)
+            terms = likelihood(z)
+            value = energy(dual, z)
             sites = Sites.of(gram, weight * terms.dzz)
             if converged or n_steps == _MOST_STEPS:
                 break
@@ -47,7 +49,8 @@ class Laplace:
                 break
             # The evidence is not flat at the mode, so it needs the mode to full precision.
             converged = close or abs(decrement) <= _EXACT * value
-            close, length = abs(decrement) <= _CLOSE * value, 1.0
+            close = abs(decrement) <= _CLOSE * value
+            length = 1.0
             while not close and length > 1e-9:
                 if energy(dual + length * step, z + length * z_step) < value:
                     break

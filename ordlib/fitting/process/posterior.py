@@ -106,7 +106,8 @@ def predictive_probabilities(link: Link, mean: Array, std: Array, thresholds: Ar
     if link is PROBIT:
         return PROBIT.probabilities(mean, thresholds, np.hypot(1, std))
     # The trapezoid rule is exact to rounding if it runs over the narrower of the two noises.
-    result, sure = np.zeros((len(mean), len(thresholds) + 1)), std <= 1
+    result = np.zeros((len(mean), len(thresholds) + 1))
+    sure = std <= 1
     for t in np.arange(-9, 9.1, 0.5):
         shifted = mean[sure] + t * std[sure]
         result[sure] += np.exp(-t * t / 2) * LOGIT.probabilities(shifted, thresholds)

@@ -22,24 +22,31 @@ class Propagation:
     """All the sites move at once, and each fixed point starts the search for the next."""
 
     def __init__(self, n_rows: int, report: Callable[[str], None]) -> None:
-        self.guess, self.report = np.zeros((2, n_rows)), report
+        self.guess = np.zeros((2, n_rows))
+        self.report = report
 
     def posterior(self, gram: Array, likelihood: Likelihood, sigma: float) -> Posterior:
-        weight, step, last_move = likelihood.weight, 1.0, np.zeros(self.guess.shape)
+        weight = likelihood.weight
+        step = 1.0
+        last_move = np.zeros(self.guess.shape)
         units = np.array([[sigma**2], [sigma]])
         tau, nu = self.guess * units
         for sweep in range(1, MOST_SWEEPS + 1):
             sites = Sites.of(gram, weight * tau)
             dual = sites.dual(gram, weight * nu)
-            mean, inverse = gram @ dual, lapack.dtrtri(sites.factor, lower=1)[0]
+            mean = gram @ dual
+            inverse = lapack.dtrtri(sites.factor, lower=1)[0]
             variance = sites.own_variance(gram, np.einsum("ij,ij->j", inverse, inverse))
             rest = 1 - tau * variance
-            mu, v = (mean - nu * variance) / rest, variance / rest
+            mu = (mean - nu * variance) / rest
+            v = variance / rest
             # Averaged over the cavity, the likelihood is eq. 10 again with v added to σ². Its
             # loss's slopes in μ give the mean μ − v·dz and the variance v − v²·dzz to be matched.
             blur = np.sqrt(1 + v)
             blurred = likelihood.link.terms(likelihood.edges(mu).scaled(blur)).unscaled(blur)
-            loss, dz, dzz = blurred.value, blurred.dz, blurred.dzz
+            loss = blurred.value
+            dz = blurred.dz
+            dzz = blurred.dzz
             new_tau = dzz / (1 - v * dzz)
             new_nu = new_tau * (mu - v * dz) - dz
             move = np.array([variance * (new_tau - tau), (mu - v * dz - mean) / np.sqrt(variance)])
@@ -50,7 +57,9 @@ class Propagation:
             # Sites that move together overshoot, so go part of the way while they swing.
             swinging = np.nansum(move * last_move) < -0.5 * np.nansum(last_move**2)
             step = max(step / 2, _LEAST_STEP) if swinging else min(1.25 * step, 1.0)
-            tau, nu, last_move = tau + step * (new_tau - tau), nu + step * (new_nu - nu), move
+            tau = tau + step * (new_tau - tau)
+            nu = nu + step * (new_nu - nu)
+            last_move = move
 
         # The integral of the prior times the sites, with each site scaled to match its likelihood.
         site_mass = (2 * mu * nu + v * nu**2 - tau * mu**2) / (1 + tau * v) - np.log1p(tau * v)

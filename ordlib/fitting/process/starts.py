@@ -18,7 +18,8 @@ _LONGEST = 3.0  # This is in the unit that makes the columns' variances add up t
 _STEP = 3.0  # Each length of the scan is this many times the next.
 _MOST_LENGTHS = 8
 _QUIETER = 4.0  # Each length is tried with the given σ, and with σ this many times smaller.
-_ROUGH_TOL, _ROUGH_STEPS = 5e-3, 12
+_ROUGH_TOL = 5e-3
+_ROUGH_STEPS = 12
 _SAME_ROW = 1e-11  # Sparse rows get their squared distances only to about this.
 _LEAST_EXPONENT = -60.0  # Smaller entries would lead to subnormal numbers, which are slow.
 

@@ -51,8 +51,12 @@ class Evidence:
         fixed: Array | None,
         tune: bool,
     ) -> None:
-        self.data, self.link, self.tune, self.free = data, link, tune, fixed is None
-        self.approximation, self.weight = approximation, data.weights()
+        self.data = data
+        self.link = link
+        self.tune = tune
+        self.free = fixed is None
+        self.approximation = approximation
+        self.weight = data.weights()
         self.start: list[float] = []
         self.bounds: list[tuple[float, float]] = []
         if tune:
@@ -72,7 +76,8 @@ class Evidence:
         kernel, scale, thresholds = self.given
         tuned, cuts = np.split(point, [self.n_tuned])
         if self.tune:
-            kernel, scale = kernel.clone_with_theta(tuned[:-1]), float(np.exp(tuned[-1]))
+            kernel = kernel.clone_with_theta(tuned[:-1])
+            scale = float(np.exp(tuned[-1]))
         if self.free:
             thresholds = self.unit * np.cumsum([cuts[0], *np.exp(cuts[1:])])
         return Hyperparameters(kernel, scale, thresholds)
@@ -115,7 +120,8 @@ def maximize_evidence(evidence: Evidence, stopping: Stopping, point: Array) -> E
     """Run L-BFGS-B from the point to a local maximum."""
     n_iter = 0
     converged = not point.size
-    total, trials = evidence.weight.sum(), count(1)
+    total = evidence.weight.sum()
+    trials = count(1)
 
     def per_row(point: Array) -> tuple[float, Array]:
         # The first step is as long as the gradient, which must not grow with the rows.

@@ -33,7 +33,9 @@ class RowCurvatures:
     @classmethod
     def at(cls, point: Array, data: Block, link: Link, predictor: Varying) -> Self:
         edges, terms = predictor.terms(link, point, data)
-        lower, upper, between = terms.cross_lower, terms.cross_upper, terms.cross_between
+        lower = terms.cross_lower
+        upper = terms.cross_upper
+        between = terms.cross_between
         if not link.convex:  # A row of negative curvature holds nothing in place.
             lower, upper = np.maximum(lower, 0), np.maximum(upper, 0)
         location = np.maximum(lower + upper, 0)
@@ -43,7 +45,8 @@ class RowCurvatures:
 
     def roots(self, directions: Array, rows: Array | slice) -> tuple[Array, Array]:
         """√location · m and √width · g, by row and by column of `directions`."""
-        predictor, level = self.predictor, self.data.level[rows]
+        predictor = self.predictor
+        level = self.data.level[rows]
         x, u, s = predictor.columns(self.data.X[rows])
         w, gamma, zeta, theta = predictor.split(np.arange(len(directions)))
 

@@ -34,7 +34,8 @@ class Spectrum(NamedTuple):
         is_wide = len(root) < root.shape[1]
         values, vectors = np.linalg.eigh(_smaller_gram(root) if gram is None else gram)
         kept = values > 1e-12 * values.max(initial=0)
-        values, vectors = values[kept], vectors[:, kept].T
+        values = values[kept]
+        vectors = vectors[:, kept].T
         return cls(values, vectors @ root / np.sqrt(values)[:, None] if is_wide else vectors)
 
     @property
@@ -67,7 +68,8 @@ class Leverages:
 
     def __init__(self, model_based: Covariance, rows: RowCurvatures, survey: Survey, exact: bool):
         """`exact` says that the rows' curvatures add up to the Hessian."""
-        self.rows, self.survey = rows, survey
+        self.rows = rows
+        self.survey = survey
         n_thresholds = rows.predictor.n_thresholds
         self.cuts = np.linspace(0, n_thresholds - 1, min(n_thresholds, _MOST_CUTS)).round()
         self.cuts = self.cuts.astype(int)
@@ -154,13 +156,15 @@ class Leverages:
             entries = slice(bounds[0], bounds[-1])
             roots = np.hstack(self.rows.roots(self.basis, sums.indices[entries]))
             roots *= np.sqrt(sums.data[entries, None])
-            roots, weight = roots.reshape(-1, self.basis.shape[1]), sums.data[entries].repeat(2)
+            roots = roots.reshape(-1, self.basis.shape[1])
+            weight = sums.data[entries].repeat(2)
             bounds = 2 * (bounds - bounds[0])
             for cluster, start, stop in zip(clusters[members], bounds, bounds[1:]):
                 yield cluster, roots[start:stop], weight[start:stop]
 
     def _stratum_means(self) -> Iterator[tuple[int, Spectrum]]:
-        survey, sizes = self.survey, self.survey.stratum_sizes
+        survey = self.survey
+        sizes = self.survey.stratum_sizes
         roots: dict[int, list[Array]] = {}
         for cluster, (leverage, _) in self.influential.items():
             stratum = survey.stratum[cluster]

@@ -25,9 +25,13 @@ def sandwich(
     """M is the scatter of the clusters' adjusted scores about their stratum's mean."""
     whitened, banded = _scores(model_based.factor, rows, link, predictor, point, by)
     leverages = leverages_of(model_based, rows, link, predictor, point, by)
-    k, root, factor = predictor.n_thresholds, model_based.factor, by.bessel
-    if influential := list(leverages.influential):
-        n_whitened, root = root.shape[1], leverages.root
+    k = predictor.n_thresholds
+    root = model_based.factor
+    factor = by.bessel
+    influential = list(leverages.influential)
+    if influential:
+        n_whitened = root.shape[1]
+        root = leverages.root
         scores = np.hstack([whitened[influential], banded[influential] @ root[-k:, n_whitened:]])
         whitened = np.pad(whitened, ((0, 0), (0, root.shape[1] - n_whitened)))
         for cluster, score in zip(influential, scores):

@@ -21,7 +21,8 @@ _MOST_ENTRIES = 2**22
 
 def degrees_of_freedom(leverages: Leverages, all_coefficients: Array) -> DegreesOfFreedom:
     """With a source for each coefficient, and for the thresholds of an average row."""
-    n_coefficients, cuts = all_coefficients.shape[1], leverages.cuts
+    n_coefficients = all_coefficients.shape[1]
+    cuts = leverages.cuts
     coefficients, thresholds = np.split(leverages.root, [n_coefficients])
     sd = np.linalg.norm(coefficients, axis=1)
     standardised = coefficients / np.where(sd > 0, sd, 1)[:, None]
@@ -88,7 +89,8 @@ def _wishart_df(leverages: Leverages, contrasts: Array, variances: Array) -> Arr
     `contrasts` is by hypothesis, coordinate and contrast. `variances` has the trace of each
     cluster's own variance, by cluster and hypothesis, and is overwritten.
     """
-    survey, (_, n_coordinates, q) = leverages.survey, contrasts.shape
+    survey = leverages.survey
+    _, n_coordinates, q = contrasts.shape
     least = q * max(_LEAST_SHARE, n_coordinates * q / _MOST_ENTRIES)
     chosen = np.array([g for g in leverages.influential if variances[g].max() > least], dtype=int)
     variances[chosen] = 0
@@ -135,7 +137,9 @@ def _blocks(leverages: Leverages, chosen: Array, contrasts: Array) -> tuple[Arra
     """Own variance, left and right. Each is by cluster, hypothesis, contrast and a last axis."""
     n_hypotheses, n_coordinates, q = contrasts.shape
     columns = np.hstack(list(contrasts))
-    own, left, right = [], [], []
+    own = []
+    left = []
+    right = []
     for g in chosen:
         leverage, variance = leverages.influential[g]
         adjusted = leverages.adjusted_transposed(g, columns)

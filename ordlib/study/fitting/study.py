@@ -45,7 +45,10 @@ class Study(NamedTuple):
         return Problem(self.link, shared, self.alpha)
 
     def fit(self, start: Array | None = None) -> tuple[LinearFit, RandomFit | None]:
-        rows, link, predictor, stopping = self.rows, self.link, self.predictor, self.stopping
+        rows = self.rows
+        link = self.link
+        predictor = self.predictor
+        stopping = self.stopping
         k = predictor.n_thresholds
         if self.groups:
             return self._fit_intercepts()
@@ -65,8 +68,11 @@ class Study(NamedTuple):
         return fit, None
 
     def _fit_intercepts(self) -> tuple[LinearFit, RandomFit]:
-        rows, link, k = self.rows, self.link, self.predictor.n_thresholds
-        codes, data = list(self.groups.values()), rows.block()
+        rows = self.rows
+        link = self.link
+        k = self.predictor.n_thresholds
+        codes = list(self.groups.values())
+        data = rows.block()
         if self.settles:
             fit, random = accuracy.fit_settled(rows, link, k, codes[0], self.n_nodes, self.stopping)
         else:
@@ -87,7 +93,8 @@ class Study(NamedTuple):
 
     def signatures(self) -> dict[str, float]:
         """A number for each way of grouping the rows, which no order or relabelling changes."""
-        level, weight = self.rows.level + 1.0, self.rows.weight
+        level = self.rows.level + 1.0
+        weight = self.rows.weight
         if self.survey is None:
             counted = level if weight is None else level * weight
             totals = {name: np.bincount(group, counted) for name, group in self.groups.items()}

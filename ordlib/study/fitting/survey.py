@@ -61,7 +61,8 @@ class Survey(NamedTuple):
 
 def cluster_totals(sums: Matrix, blocks: Iterable[Array], width: int) -> Array:
     """``sums @ values``, for values that come a block of rows at a time."""
-    sums, start = sparse.csc_array(sums), 0
+    sums = sparse.csc_array(sums)
+    start = 0
     totals = np.zeros((sums.shape[0], width))
     for values in blocks:
         here = sums[:, start : start + len(values)]

@@ -42,7 +42,8 @@ def fit_unequal(
     """The fit's `dependencies` and `separating` are those of the plain fit to x and u."""
     _check_size(predictor)
     X, level, weight, offset = block = rows.block()
-    k, n_linear = predictor.n_thresholds, predictor.n_shared + predictor.n_nominal
+    k = predictor.n_thresholds
+    n_linear = predictor.n_shared + predictor.n_nominal
     problem = Problem(link, SharedThresholds(k, scale=predictor.scale))
     plain = fit_linear(Rows(X[:, :n_linear], level, weight, offset=offset), problem, stopping)
 
@@ -79,7 +80,8 @@ def fit_unequal(
     point = jacobian @ found.point
     jacobian[:, zeta] += np.outer(point, centre[n_linear:])
     jacobian[zeta[:, None], zeta] = np.eye(len(zeta))
-    covariance, n_flat = None, 0
+    covariance = None
+    n_flat = 0
     try:
         inverse = invert_singular(found.hessian, objective.metric, lambda steps: jacobian @ steps)
         n_flat = inverse.flat.shape[1]
@@ -117,8 +119,10 @@ def _vague(factor: Array, s: Array) -> Array:
 
 def _threshold_shift(predictor: Varying, centre: Array) -> Array:
     """The matrix that gives what each θ_k gains when the columns x and u lose their centring."""
-    p, k = predictor.n_coefficients + predictor.n_thresholds, predictor.n_thresholds
-    (x, u, _), (w, gamma, _, theta) = predictor.columns(centre), predictor.split(np.arange(p))
+    p = predictor.n_coefficients + predictor.n_thresholds
+    k = predictor.n_thresholds
+    x, u, _ = predictor.columns(centre)
+    w, gamma, _, theta = predictor.split(np.arange(p))
     shift = np.zeros((p, p))
     shift[-k:, w] = x
     shift[theta, gamma] = u[:, None]

@@ -95,7 +95,9 @@ class Varying:
         at = segment(z, block.level, thresholds)
         terms = loss.terms(at.scaled(sigma))
         assert isinstance(terms, SegmentTerms)
-        a, b, gap = at.a, at.b, at.by_example(at.gaps)
+        a = at.a
+        b = at.b
+        gap = at.by_example(at.gaps)
         terms = terms._replace(value=np.where(gap > 0, terms.value, np.inf)).unscaled(sigma)
         return Segment(*(np.where(np.isinf(part), 0, part) for part in (a, b, gap))), terms
 
@@ -123,7 +125,9 @@ class Varying:
         d_spread = -(a * t.d_lower + b * t.d_upper)  # raising log σ shrinks both edges
         slopes = block.weighted(np.array([t.dz, t.d_lower, t.d_upper, d_spread]))
         # Each spring's length is an edge or the gap, and changes with log σ by minus itself.
-        lower, upper, between = a * t.cross_lower, b * t.cross_upper, gap * t.cross_between
+        lower = a * t.cross_lower
+        upper = b * t.cross_upper
+        between = gap * t.cross_between
         curvatures = {
             (0, 0): t.dzz,
             (0, 1): -t.cross_lower,
@@ -137,7 +141,8 @@ class Varying:
             (3, 3): a * lower + b * upper + gap * between - d_spread,
         }
         p = len(point)
-        gradient, hessian = np.zeros(p), np.zeros((p, p))
+        gradient = np.zeros(p)
+        hessian = np.zeros((p, p))
         # Rows of one level share their parameters, and the fit has sorted them by level.
         starts = np.flatnonzero(np.diff(block.level, prepend=-1))
         for rows in map(slice, starts, [*starts[1:], None]):

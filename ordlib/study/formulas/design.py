@@ -96,7 +96,8 @@ class Design(NamedTuple):
 
     def references(self) -> dict[str, Any]:
         """The category that each treatment-coded variable's coefficients are measured from."""
-        found, coded = {}, self.spec.factor_contrasts
+        found = {}
+        coded = self.spec.factor_contrasts
         scoped = (each for part in self.spec.structure for each in part.scoped_terms)
         for factor in (f.factor.factor for each in scoped for f in each.factors if f.reduced):
             state = coded.get(factor)
@@ -120,7 +121,8 @@ def learn(
 ) -> Design:
     """The design of the terms, without the intercept, whose part the thresholds play."""
     names = variables(terms, frame.columns)
-    n_rows, frame = len(frame), plain_columns(frame[names], terms)
+    n_rows = len(frame)
+    frame = plain_columns(frame[names], terms)
     factors = [factor for term in terms for factor in term.factors]
     positional = variables((term for term in terms if ".cat.codes" in str(term)), names)
     declared = {}
@@ -161,7 +163,8 @@ def learn(
 def _not_numbers(terms: list[Any], declared: list[str]) -> str:
     """The likely cause, if code fails that reads a Categorical."""
     read = (name for factor in code_in(terms) for name in reads(factor, declared))
-    if name := next((quoted(name) for name in read if name in declared), None):
+    name = next((quoted(name) for name in read if name in declared), None)
+    if name:
         return (
             f"Column {name} holds categories. For their positions, write 1.0 * {name}.cat.codes, "
             f"and if they are numbers, {name}.astype(float)."
@@ -184,7 +187,8 @@ def _frame(given: dict[str, Any], terms: list[Any], n_rows: int) -> pd.DataFrame
 def _plain(name: str, column: Any, whole: bool) -> Any:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.array
-    if (array := np.asarray(column)).dtype.kind in "fb":
+    array = np.asarray(column)
+    if array.dtype.kind in "fb":
         return array
     values = pd.Series(array, copy=False).infer_objects()
     kind = pd.api.types.infer_dtype(values)

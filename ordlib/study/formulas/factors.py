@@ -18,7 +18,8 @@ class NewCategory(Exception):
 
 
 def require_among(levels: Iterable[Any], values: Any) -> None:
-    if unseen := set(pd.Series(getattr(values, "__wrapped__", values)).unique()) - set(levels):
+    unseen = set(pd.Series(getattr(values, "__wrapped__", values)).unique()) - set(levels)
+    if unseen:
         raise NewCategory(listing(sorted(unseen, key=str)))
 
 

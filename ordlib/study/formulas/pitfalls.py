@@ -128,7 +128,8 @@ def check_design(design: Design, frame: pd.DataFrame, matrix: Array) -> list[War
     warnings: list[Warning] = []
     start = 0
     for part in design.spec.structure:
-        columns, start = matrix[:, start : start + len(part.columns)], start + len(part.columns)
+        columns = matrix[:, start : start + len(part.columns)]
+        start = start + len(part.columns)
         if not part.columns:
             warnings.append(
                 CollinearityWarning(
@@ -189,7 +190,8 @@ def _check_text(column: pd.Series) -> None:
 
 
 def _check_categories(column: pd.Series) -> None:
-    if (n := column.nunique()) > MAX_CATEGORIES:
+    n = column.nunique()
+    if n > MAX_CATEGORIES:
         raise ValueError(
             f"Column {column.name!r} has {n:,} distinct values, past the limit of "
             f"{MAX_CATEGORIES:,} categories. Leave it out of the formula, or merge them."

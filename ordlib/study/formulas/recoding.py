@@ -24,7 +24,8 @@ def recodings(roles: Roles, frame: pd.DataFrame) -> set[tuple[str, str]]:
     terms = [term for design in roles.values() for term in design.terms]
     factors = {factor.expr: factor for term in terms for factor in term.factors}
     read = {expr: set(reads(factor, roles.variables)) for expr, factor in factors.items()}
-    crossed, pairs = {f.expr for term in terms if term.degree > 1 for f in term.factors}, set()
+    crossed = {f.expr for term in terms if term.degree > 1 for f in term.factors}
+    pairs = set()
     for one, other in permutations(factors, 2):
         if read[one] == read[other] and crossed & {one, other}:
             table = frame[roles.variables].dropna()

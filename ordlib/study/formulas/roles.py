@@ -57,7 +57,8 @@ class Roles(dict[str, Design]):
             roles["scale"] = learn([*parse("_ ~ 1").terms, *scale], table, most, counts)
         if offsets:
             roles["offset"] = whole.only(offsets)
-        matrix, start = roles.build(table), 0
+        matrix = roles.build(table)
+        start = 0
         warnings: list[Warning] = []
         for design in roles.values():
             warnings += pitfalls.check_design(design, table, matrix[:, start:])
@@ -88,7 +89,8 @@ class Roles(dict[str, Design]):
         return matrix
 
     def terms(self) -> list[Term]:
-        start, terms = 0, []
+        start = 0
+        terms = []
         for role, design in self.items():
             for term, _, names in design.spec.structure:
                 columns = list(range(start, start + len(names)))

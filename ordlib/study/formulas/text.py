@@ -58,7 +58,8 @@ def expand_dot(formula: str, columns: Iterable[Any]) -> str:
     """The formula with these columns in place of the "." that means all the others."""
     names = " + ".join(quoted(str(name)) for name in columns) or "1"
     for dot in [token.source_start for token in tokens(formula) if symbol(token) == "."][::-1]:
-        before, after = formula[:dot], formula[dot + 1 :]
+        before = formula[:dot]
+        after = formula[dot + 1 :]
         bare = before.rstrip().endswith(("~", "+", "(")) and after.lstrip()[:1] in "+-)"
         formula = before + (names if bare else f"({names})") + after
     return formula
@@ -113,7 +114,8 @@ def without_random(formula: str) -> tuple[str, dict[str, list[str]]]:
         is_bracketed = (symbols[first], symbols[last]) == ("(", ")")
         if not (is_bracketed and symbols[first - 1][-1] in "~+" and symbols[last + 1][0] in "+-"):
             raise ValueError("Add a random intercept as a term of its own: 'y ~ a + (1 | group)'.")
-        start, end = found[first].source_start, found[last].source_end + 1
+        start = found[first].source_start
+        end = found[last].source_end + 1
         if symbols[first + 1 : bar] != ["1"]:
             raise ValueError(
                 f"{formula[start:end]} asks for a random slope. Only random intercepts are "

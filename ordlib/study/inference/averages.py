@@ -175,7 +175,8 @@ def _tails(means: Slopes) -> Slopes:
 
 def _places_of_levels(fit: Result, what: str) -> Array:
     """Each level's place among the fitted ones. The place past their end stands for 0."""
-    fitted, levels = fit.levels.fitted, np.arange(len(fit.levels.classes))
+    fitted = fit.levels.fitted
+    levels = np.arange(len(fit.levels.classes))
     places = np.searchsorted(fitted, levels)
     if what == "exceedance":  # An empty level is reached as often as the next one with rows.
         return places
@@ -195,7 +196,8 @@ def _probability_table(
 
 
 def _mean_table(fit: Result, means: list[Slopes], index: pd.Index, level: float) -> pd.DataFrame:
-    numbers, fitted = level_values(fit), fit.levels.fitted
+    numbers = level_values(fit)
+    fitted = fit.levels.fitted
     values = fitted + 1 if numbers is None else numbers[fitted]
     gradients = []
     for mean in means:
@@ -243,7 +245,8 @@ def marginal_effects(
     fit = likelihood_fit(model, rows=True).over_population()
     frame, _, weight = fit.layout.population(fit.layout.table(X, sample_weight), sample_weight)
     effects = dict(_effects(fit, frame, weight))
-    index, places = by_level(effects, "predictor", fit), _places_of_levels(fit, "probability")
+    index = by_level(effects, "predictor", fit)
+    places = _places_of_levels(fit, "probability")
     return scoped(changes_table(fit, list(effects.values()), places, index, level), fit)
 
 
@@ -258,7 +261,8 @@ def _two_valued(fit: Result, frame: pd.DataFrame) -> Mapping[str, tuple[float, f
 def _effects(
     fit: Result, frame: pd.DataFrame, weight: Array | None
 ) -> Iterator[tuple[str, Change]]:
-    design, by_score = fit.layout.design(frame), None
+    design = fit.layout.design(frame)
+    by_score = None
     two_valued = _two_valued(fit, frame)
     for name in fit.layout.variables:
         term, *others = [term for term in fit.layout.terms if name in term.variables]

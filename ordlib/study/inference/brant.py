@@ -156,7 +156,9 @@ def coefficients_by_cut(
 
 def _fit_each_cut(fit: Result, block: Block) -> _CutFits:
     design, level, _, offset = block
-    labels, cuts, weight = fit.levels.classes[fit.levels.fitted], fit.levels.cuts, block.weights()
+    labels = fit.levels.classes[fit.levels.fitted]
+    cuts = fit.levels.cuts
+    weight = block.weights()
     offset = np.zeros(len(level)) if offset is None else offset / fit.predictor.scale
     standard, _, size = _standardised(design)
     coef, higher = [], []
@@ -177,7 +179,8 @@ def _fit_each_cut(fit: Result, block: Block) -> _CutFits:
 
 
 def _training_rows(fit: Result, X: Any, y: Any, sample_weight: Any) -> Rows:
-    n_levels, d = len(fit.levels.fitted), len(fit.coefficients)
+    n_levels = len(fit.levels.fitted)
+    d = len(fit.coefficients)
     if n_levels < 3 or not d or fit.estimates.held:
         raise ValueError("Brant's test needs three levels, a predictor and free thresholds.")
     if fit.survey or fit.random_sd or not fit.predictor.is_plain:

@@ -9,13 +9,16 @@ from sklearn.utils import gen_batches
 from ordlib._common import Array
 from ordlib.fitting import Block
 
-MOST_DRAWS, LEAST_DRAWS = 1_999, 199
+MOST_DRAWS = 1_999
+LEAST_DRAWS = 199
 # So many draws above the statistic give the p-value to about a sixth of itself.
 _ENOUGH_LARGER = 40
 _LEAST_DEFINED = 20  # With fewer draws, no p-value could be below 0.05.
-_BATCH_ENTRIES, _BATCH_DRAWS = 2**19, 100
+_BATCH_ENTRIES = 2**19
+_BATCH_DRAWS = 100
 _BLOCK_ENTRIES = 2**20
-_MOST_STEPS, _CONVERGED = 15, 1e-8
+_MOST_STEPS = 15
+_CONVERGED = 1e-8
 
 
 def covariances(design: Array, weight: Array, higher: Array) -> Array:
@@ -24,7 +27,8 @@ def covariances(design: Array, weight: Array, higher: Array) -> Array:
     `higher` is each fit's probability of a level above its cut, by outcome, cut and row. The last
     column of the design is the threshold's.
     """
-    (n_outcomes, k, n_rows), d = higher.shape, design.shape[1] - 1
+    n_outcomes, k, n_rows = higher.shape
+    d = design.shape[1] - 1
     # An array by cut, column and row can be far larger than X, so the rows come in blocks.
     blocks = list(gen_batches(n_rows, max(1, _BLOCK_ENTRIES // (k * (d + 1)))))
     variance = weight * higher * (1 - higher)
@@ -64,7 +68,8 @@ def simulated_p_values(
 
     `data` has a row for each observation, and `point` is the fit of proportional odds.
     """
-    n_larger, n_draws = np.zeros(len(groups)), 0
+    n_larger = np.zeros(len(groups))
+    n_draws = 0
     for drawn in _draws(data, point, groups, most_draws):
         # Fits that cross can make the covariance indefinite, and the statistic negative.
         n_larger += (abs(drawn) >= abs(observed) * (1 - 1e-6)).sum(0)
@@ -78,7 +83,8 @@ def _draws(data: Block, point: Array, groups: list[list[int]], n_draws: int) -> 
     """Batches of statistics, for outcomes that keep the observed number of rows at each level."""
     design, level, _, offset = data
     assert offset is not None
-    (n_rows, width), k = design.shape, level.max()
+    n_rows, width = design.shape
+    k = level.max()
     slopes, thresholds = np.split(point, [width - 1])
     score = design[:, :-1] @ slopes + offset
     start = np.column_stack([np.tile(slopes, (k, 1)), thresholds])
@@ -99,7 +105,8 @@ def _logistic_fits(
     """Newton's method for every draw and cut at once. A draw with a separated cut is left out."""
     fits = np.tile(start, (is_higher.shape[0], 1))
     outcomes = is_higher.reshape(len(fits), -1)
-    active, ridge = np.arange(len(fits)), 1e-12 * np.eye(design.shape[1])
+    active = np.arange(len(fits))
+    ridge = 1e-12 * np.eye(design.shape[1])
     for _ in range(_MOST_STEPS):
         higher = special.expit(fits[active] @ design.T + offset)
         gradient = (outcomes[active] - higher) @ design

@@ -50,7 +50,8 @@ class Derivative(NamedTuple):
         return cls(after.minus(before).over(step), after.plus(before).over(2))
 
     def coordinates(self) -> tuple[Slopes, Slopes]:
-        p, log_odds = self.probability.value, _log_odds(self.probability)
+        p = self.probability.value
+        log_odds = _log_odds(self.probability)
         slope = self.size.times(1 / (p * (1 - p)))
         gradient = slope.minus(log_odds.times(slope.value * (1 - 2 * p)))
         return log_odds, gradient._replace(value=slope.value)
@@ -76,7 +77,8 @@ def changes_table(
     table = identified_table(estimate, Errors(*errors), index, level)
     # A probability of exactly 0 or 1 has no log odds, and keeps the Wald interval.
     leans = np.isfinite(lower + upper) & (table["std_error"] > 0)
-    table.loc[leans, "lower"], table.loc[leans, "upper"] = lower[leans], upper[leans]
+    table.loc[leans, "lower"] = lower[leans]
+    table.loc[leans, "upper"] = upper[leans]
     return table
 
 

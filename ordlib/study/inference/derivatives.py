@@ -19,7 +19,8 @@ _STRETCHES, _PIECES, _ZOOMS = 16, 32, 6  # of the search for a step, which magni
 
 def design_with(fit: Result, design: Array, frame: pd.DataFrame, name: str, values: Any) -> Array:
     """The design with one variable changed. Only the terms that read it are built again."""
-    design, changed = design.copy(order="K"), frame.assign(**{name: values})
+    design = design.copy(order="K")
+    changed = frame.assign(**{name: values})
     for term in fit.layout.terms:
         if name in term.variables:
             design[:, term.columns] = columns = fit.layout.columns_of(term, changed)
@@ -70,7 +71,8 @@ def _settled_slope(
     for attempt in range(1, _MOST_ROUNDS + 1):
         fine, noise = differences(nudge / _FINER**attempt)
         settled = (abs(fine - coarse) <= _SETTLED * abs(fine) + noise) & (noise < np.inf)
-        found, coarse = np.where(np.isnan(found) & settled, coarse, found), fine
+        found = np.where(np.isnan(found) & settled, coarse, found)
+        coarse = fine
         if not np.isnan(found).any():
             break
     return found
@@ -85,14 +87,17 @@ def _has_step(fit: Result, term: Term, design: Array, frame: pd.DataFrame, name:
     probes = np.unique(sizes.argmax(0))  # for each column, a row whose other factors switch it on
     rows = frame.iloc[probes.repeat(_STRETCHES * (_PIECES + 1))]
     edges = np.quantile(x, np.linspace(0, 1, _STRETCHES + 1))
-    low, high = np.tile(edges[:-1], len(probes)), np.tile(edges[1:], len(probes))
-    stretches, heights = np.arange(len(low)), []
+    low = np.tile(edges[:-1], len(probes))
+    high = np.tile(edges[1:], len(probes))
+    stretches = np.arange(len(low))
+    heights = []
     for _ in range(_ZOOMS):
         grid = np.linspace(low, high, _PIECES + 1, axis=1)
         values = fit.layout.columns_of(term, rows.assign(**{name: grid.ravel()}))
         values = np.nan_to_num(values, posinf=0, neginf=0) / np.where(sizes.any(0), sizes.max(0), 1)
         rises = np.abs(np.diff(values.reshape(*grid.shape, -1), axis=1)).max(2)
         steepest = rises.argmax(1)
-        low, high = grid[stretches, steepest], grid[stretches, steepest + 1]
+        low = grid[stretches, steepest]
+        high = grid[stretches, steepest + 1]
         heights.append(rises[stretches, steepest])
     return bool(np.any((heights[-1] > _NUDGE) & np.isclose(heights[-1], heights[-2], rtol=0.01)))

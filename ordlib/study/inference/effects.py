@@ -64,15 +64,14 @@ def odds_ratios(
 
 def stated_steps(fit: Result, per: Any, short: bool = False) -> tuple[Array, list[str]]:
     """Each coefficient's step, and its name with any step but 1."""
-    steps, places = (
-        np.ones(len(fit.layout.columns)),
-        {name: j for j, name in enumerate(fit.layout.columns)},
-    )
+    steps = np.ones(len(fit.layout.columns))
+    places = {name: j for j, name in enumerate(fit.layout.columns)}
     if not isinstance(per, Mapping | pd.Series | None):
         raise ValueError(f"per takes a step for each column, as {{'age': 10}}, not {per!r}.")
     for name, step in ({} if per is None else per).items():
         steps[choose("column", name, places)] = number("A step", step)
-    steps, names = steps[fit.predictor.column_of], fit.layout.coefficient_names(short)
+    steps = steps[fit.predictor.column_of]
+    names = fit.layout.coefficient_names(short)
     for j in np.flatnonzero(steps != 1):
         names[j] += f", per {rounded(steps[j], 4)}"
     return steps, names
@@ -113,17 +112,21 @@ def contrast(model: Any, a: Any, b: Any, level: float = 0.95) -> pd.DataFrame:
         raise ValueError(fit.estimates.needs_refit)
     given = _one_row(fit, a), _one_row(fit, b)
     first, second = (take(row, [], fit.layout.variables) for row in given)
-    if lone := set(first) ^ set(second):
+    lone = set(first) ^ set(second)
+    if lone:
         raise ValueError(
             f"Only one of the two rows gives {listing(sorted(lone))}. Give it in both."
         )
-    differing, partial = set(_differing(first, second)), first.shape[1] < len(fit.layout.variables)
-    if ignored := [n for n in _differing(*given) if not find_column(n, fit.layout.variables)]:
+    differing = set(_differing(first, second))
+    partial = first.shape[1] < len(fit.layout.variables)
+    ignored = [n for n in _differing(*given) if not find_column(n, fit.layout.variables)]
+    if ignored:
         _name_ignored(fit, ignored, partial, alone=not differing)
     change = np.zeros(sum(len(term.columns) for term in fit.layout.terms))
     for term in fit.layout.terms:
         if differing & set(term.variables):
-            if absent := [name for name in term.variables if name not in first]:
+            absent = [name for name in term.variables if name not in first]
+            if absent:
                 raise ValueError(f"The term {term.name} needs {listing(absent)} too, in both rows.")
             change[term.columns] = (
                 fit.layout.columns_of(term, first)[0] - fit.layout.columns_of(term, second)[0]
@@ -187,6 +190,7 @@ def variable(fit: Result, name: Any) -> str:
         fit.layout.variables
     ):
         return fit.layout.variables[name]
-    if (found := find_column(name, fit.layout.variables)) is None:
+    found = find_column(name, fit.layout.variables)
+    if found is None:
         raise ValueError(_unknown(fit, name))
     return found

@@ -50,7 +50,9 @@ def require_true_likelihood(fit: Result, way_out: str) -> None:
 
 def training_rows(fit: Result, X: Any, y: Any, sample_weight: Any) -> Study:
     """The study that gave the fit. A fit keeps no rows, so its fingerprint vouches for these."""
-    estimates, layout, levels = fit.estimates, fit.layout, fit.levels
+    estimates = fit.estimates
+    layout = fit.layout
+    levels = fit.levels
     given = layout.observations(X, y, sample_weight)
     (frame, y, weight), _ = counted(given)
     if layout.sources.sampling_weights and weight is not None:
@@ -60,7 +62,8 @@ def training_rows(fit: Result, X: Any, y: Any, sample_weight: Any) -> Study:
     rows = replace(
         layout.rows(layout.design(frame), weight), level=np.searchsorted(levels.fitted, level)
     )
-    held, known = estimates.cuts if estimates.held else None, estimates.fingerprint
+    held = estimates.cuts if estimates.held else None
+    known = estimates.fingerprint
     study = Study(rows, fit.link, fit.predictor, Stopping(), fixed=held)
     if not (seen and np.isclose(study.loglik(estimates.point), known.loglik, rtol=1e-6)):
         raise ValueError(

@@ -120,11 +120,14 @@ def _reference(small: Result, large: Result, df: int) -> Reference:
 
 
 def _added_variances(small: Result, large: Result) -> int:
-    if lost := sorted(set(small.random_sd) - set(large.random_sd)):
+    lost = sorted(set(small.random_sd) - set(large.random_sd))
+    if lost:
         raise ValueError(f"The fits are not nested: only the smaller one has (1 | {lost[0]}).")
-    if names := small.estimates.fingerprint.regrouped(large.estimates.fingerprint.groups):
+    names = small.estimates.fingerprint.regrouped(large.estimates.fingerprint.groups)
+    if names:
         raise ValueError(f"The fits are not nested: {names[0]!r} groups their rows differently.")
-    if (added := len(large.random_sd) - len(small.random_sd)) > 1:
+    added = len(large.random_sd) - len(small.random_sd)
+    if added > 1:
         raise ValueError(
             "With several added variances the statistic has no standard distribution. Add one "
             "random intercept at a time, with n_nodes=1."

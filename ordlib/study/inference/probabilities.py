@@ -115,7 +115,8 @@ def averages(fit: Result, design: Array, weight: Array | None, shift: float = 0.
     """Each level's mean probability, with every score raised by `shift`."""
 
     def sums(block: Block) -> tuple[Array, ...]:
-        x, levels = fit.predictor.columns(block.X).shared, []
+        x = fit.predictor.columns(block.X).shared
+        levels = []
         for loss, dz, others, lower, upper in _slopes_by_level(fit, block):
             p = block.weighted(np.exp(-loss))
             coefficients = np.append((p * dz) @ x, p @ others)
@@ -158,14 +159,16 @@ def crossed_rows(fit: Result, design: Array, weight: Array | None = None) -> Arr
 
 def _slopes_by_level(fit: Result, block: Block) -> Iterator[RowSlopes]:
     """With random intercepts, those of the mixture. `others` is then the slope in their sd."""
-    sd, offset = fit.total_sd, np.zeros(len(block.X)) if block.offset is None else block.offset
+    sd = fit.total_sd
+    offset = np.zeros(len(block.X)) if block.offset is None else block.offset
     point = fit.estimates.point
     for j in range(len(fit.levels.fitted)):
         at = block._replace(level=np.full(len(block.X), j))
         if not sd:
             yield fit.predictor.row_slopes(fit.link, point, at)
             continue
-        p, slopes = np.zeros(len(offset)), np.zeros((4, len(offset)))
+        p = np.zeros(len(offset))
+        slopes = np.zeros((4, len(offset)))
         for t, mass in normal_nodes(sd):
             node = fit.predictor.row_slopes(fit.link, point, at._replace(offset=offset + sd * t))
             p = p + (share := mass * np.exp(-node.loss))

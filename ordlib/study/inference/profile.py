@@ -67,7 +67,8 @@ def profile_intervals(
         table[side] = [
             _limit(fit, study, j, sign * reach[j]) if ok else np.nan for j, ok in enumerate(known)
         ]
-    if (lost := known & table.isna().any(axis=1)).any():
+    lost = known & table.isna().any(axis=1)
+    if lost.any():
         message = f"The profile of {listing(table.index[lost])} reached no limit, which is NaN."
         warn(ConvergenceWarning(f"{message} The data say little about it on that side."))
     return scoped(with_reasons(table, reach), fit, WITHIN)
@@ -77,7 +78,10 @@ def _limit(fit: Result, study: Study, j: int, reach: float) -> float:
     """A bracketed secant search on the root of the statistic, which is nearly straight."""
     factor = fit.covariance.factor
     path = np.sign(reach) * factor @ factor[j] / np.linalg.norm(factor[j])  # per standard error
-    target, inside, outside, last = abs(reach), 0.0, np.inf, (0.0, 0.0)
+    target = abs(reach)
+    inside = 0.0
+    outside = np.inf
+    last = (0.0, 0.0)
     distance = target
     for _ in range(_MOST_REFITS):
         fall = fit.estimates.loglik - _held_loglik(fit, study, j, distance * path)

@@ -22,7 +22,8 @@ class ScoreTest(NamedTuple):
 def score_test(study: Study, point: Array, columns: list[int], reference: Reference) -> ScoreTest:
     """With the expected information. `reference` is that of the columns' shared coefficients."""
     larger = _LargerModel(study, point, columns)
-    weight, survey = larger.data.weights(), study.survey
+    weight = larger.data.weights()
+    survey = study.survey
     information = larger.information(weight)
     contrasts = _efficient_contrasts(information, len(point))
     df = contrasts.shape[1]
@@ -46,7 +47,8 @@ def _efficient_contrasts(information: Array, n_fitted: int) -> Array:
     """Combinations of the scores that the fit leaves free, uncorrelated and of unit variance."""
     size = np.sqrt(np.maximum(information.diagonal(), _SINGULAR * information.diagonal().max()))
     information = information / size / size[:, None]
-    fitted, added = slice(n_fitted), slice(n_fitted, None)
+    fitted = slice(n_fitted)
+    added = slice(n_fitted, None)
     inverse = np.linalg.pinv(information[fitted, fitted], _SINGULAR, hermitian=True)
     regression = inverse @ information[fitted, added]
     residual = information[added, added] - information[added, fitted] @ regression
@@ -75,7 +77,9 @@ class _LargerModel:
     """The fit's own parameters, and then one for each of the columns at each cut."""
 
     def __init__(self, study: Study, point: Array, columns: list[int]) -> None:
-        self.link, self.predictor, self.point = study.link, study.predictor, point
+        self.link = study.link
+        self.predictor = study.predictor
+        self.point = point
         self.data = study.rows.block()
         share = self.data.weights() / study.rows.total_weight
         x, u, s = self.predictor.columns(self.data.X)
@@ -86,7 +90,8 @@ class _LargerModel:
 
     def information(self, weight: Array) -> Array:
         """The weighted sum, over rows and all the levels that they might have, of P·ggᵀ."""
-        information, everyone = np.zeros((self.size, self.size)), slice(None)
+        information = np.zeros((self.size, self.size))
+        everyone = slice(None)
         for level in range(self.predictor.n_thresholds + 1):
             places, gradients, probability = self._gradients(everyone, level)
             gradients *= np.sqrt(weight * probability)[:, None]
@@ -94,7 +99,8 @@ class _LargerModel:
         return information
 
     def total_score(self) -> Array:
-        score, weight = np.zeros(self.size), self.data.weights()
+        score = np.zeros(self.size)
+        weight = self.data.weights()
         for rows, places, gradients in self._observed():
             score[places] += weight[rows] @ gradients
         return score
@@ -121,7 +127,9 @@ class _LargerModel:
 
     def _gradients(self, rows: Array | slice, level: int) -> tuple[Array, Array, Array]:
         """If the rows had this level: the places of their gradients, those, and its probability."""
-        X, offset, k = self.data.X[rows], self.data.offset, self.predictor.n_thresholds
+        X = self.data.X[rows]
+        offset = self.data.offset
+        k = self.predictor.n_thresholds
         block = Block(X, np.full(len(X), level), None, None if offset is None else offset[rows])
         edges, terms = self.predictor.terms(self.link, self.point, block)
         probability = np.exp(-terms.value)

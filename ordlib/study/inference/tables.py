@@ -10,7 +10,8 @@ from ordlib.fitting import NEGLIGIBLE, Covariance, Errors, moves_along
 from ordlib.models.wald import wald_table, with_reasons
 from ordlib.study.result import Result
 
-WITHIN, OVER_POPULATION = "within a group", "over the population"
+WITHIN = "within a group"
+OVER_POPULATION = "over the population"
 _NO_CUTS = slice(0, 0)
 
 
@@ -23,7 +24,8 @@ def delta_errors(covariance: Covariance, gradient: Array, cuts: slice = _NO_CUTS
     places = np.arange(len(covariance.factor))
     places = np.concatenate([places[:n_coefficients], places[n_coefficients:][cuts]])
     variance = ((gradient @ covariance.factor[places]) ** 2).sum(1)
-    if (own := gradient[:, n_coefficients:].T).size:
+    own = gradient[:, n_coefficients:].T
+    if own.size:
         variance += np.maximum((own * covariance.conditional_times(own, cuts)).sum(0), 0)
     errors = np.sqrt(variance)
     # A separated row in an average has already reached its limit, and adds next to no slope.

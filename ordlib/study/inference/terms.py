@@ -76,7 +76,8 @@ def term_tests(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> 
     fit = likelihood_fit(model, rows=True)
     study = training_rows(fit, X, y, sample_weight)
     tester = _wald_tester(fit, study) if fit.survey else _ratio_tester(fit, study)
-    layout, tests = fit.layout, {}
+    layout = fit.layout
+    tests = {}
     recoded = recodings(layout.roles, layout.table(X)) if isinstance(layout, FormulaLayout) else ()
 
     def contains(other: Term, term: Term) -> bool:
@@ -137,12 +138,14 @@ def _wald_tester(fit: Result, study: Study) -> _Tester:
         return identified_part(rows, fit.covariance)
 
     def test(columns: tuple[int, ...], containing: tuple[int, ...]) -> _Test:
-        both, given = hypothesis(columns + containing), hypothesis(containing)
+        both = hypothesis(columns + containing)
+        given = hypothesis(containing)
         df = len(both) - len(given)
         if df <= 0:
             return _Test(reason=_CONFOUNDED)
         whole, known = (wald_statistic(h, fit.coefficients, fit.covariance) for h in (both, given))
-        statistic, n_clusters = max(whole - known, 0), cluster_df(both)
+        statistic = max(whole - known, 0)
+        n_clusters = cluster_df(both)
         # Rao's test for additional information allows for the terms that were tested first.
         reference = hotelling(n_clusters - len(given), df)
         additional = statistic * (n_clusters - len(given)) / (n_clusters + known)

@@ -30,7 +30,8 @@ class Clusters:
             len(lines) <= MOST_LINES and all(len(line) <= width for line in lines)
             for lines in wrapped
         )
-        self.places, self.step = np.arange(len(texts)), _FILLED / n_marks
+        self.places = np.arange(len(texts))
+        self.step = _FILLED / n_marks
         labels = [literal(text, width if self.upright else 32) for text in texts]
         tall = 1.2 + max(row_height(labels), 0.085 * n_marks) * len(texts)
         self.ax = ax or panels(width=8.5, height=4 if self.upright else max(tall, 4))

@@ -36,7 +36,8 @@ _MOST_POINTS = 40  # past this many, groups are hard to compare, so their levels
 _BINS = 5
 _PALE = 0.6  # so that black shows on the darkest bar
 _OBSERVED: dict[str, Any] = {"color": "black", "marker": "o", "markersize": 3, "linewidth": 0.9}
-_DASHES, _MARKERS = ["-", "--", ":", "-."], "os^Dv<>PX*hp"
+_DASHES = ["-", "--", ":", "-."]
+_MARKERS = "os^Dv<>PX*hp"
 
 
 def probabilities(
@@ -90,9 +91,11 @@ def probabilities(
     """
     fit = likelihood_fit(model, rows=True)
     frame, _, weight = fit.layout.population(fit.layout.table(X, sample_weight), sample_weight)
-    frame, predictor = frame[fit.layout.variables], variable(fit, predictor)
+    frame = frame[fit.layout.variables]
+    predictor = variable(fit, predictor)
     counts = weighted.as_counts(weight, len(frame))
-    by, categorical = None if by is None else variable(fit, by), predictor in fit.layout.categories
+    by = None if by is None else variable(fit, by)
+    categorical = predictor in fit.layout.categories
     held = {
         name: _typical(fit, frame[name], counts) for name in frame if name not in (predictor, by)
     }
@@ -115,7 +118,8 @@ def probabilities(
     clusters = Clusters(predictor, steps, n_curves, ax) if categorical else None
     ax = clusters.ax if clusters else ax or panels(width=8.5, height=4)
     shades = level_colors(len(groups) if mean else n_levels)
-    keys, incomplete = [], False
+    keys = []
+    incomplete = False
     for g, (group, dashes, marker) in enumerate(zip(groups, cycle(_DASHES), _MARKERS)):
         grid = pd.DataFrame(held | {predictor: steps} | ({by: group} if by else {}))[
             fit.layout.variables
@@ -143,7 +147,8 @@ def probabilities(
         ([], []) if mean else (list(ax.lines[: len(shades)]), list(fit.levels.classes))
     )
     if by:
-        handles, labels = handles + keys, labels + [_is(by, group) for group in groups]
+        handles = handles + keys
+        labels = labels + [_is(by, group) for group in groups]
     if handles:
         side_legend(ax, handles, labels)
     _set_title(ax, fit, held, incomplete)
@@ -328,22 +333,22 @@ def calibration(
             f"{type(model).__name__} gives no probabilities here, so there are no fitted shares to "
             "draw. Use ProportionalOdds or AllThreshold(loss='logistic'), or draw plots.scores."
         )
-    by_class, levels = model.predict_proba(X), levels_of(model)
+    by_class = model.predict_proba(X)
+    levels = levels_of(model)
     fitted = np.zeros((len(by_class), len(levels)))
     fitted[:, ranks_of(model.classes_, levels)] = by_class
     level = encode(read_labels(y, len(fitted)), levels).level
     are_counts = are_whole(weight) and not getattr(model, "sampling_weights", None)
     weight = weighted.as_counts(weight, len(fitted))
-    names, starts = list(levels), np.arange(fitted.shape[1])
+    names = list(levels)
+    starts = np.arange(fitted.shape[1])
     groups = _groups(X, by, fitted @ starts, weight)
     if len(names) > _MOST_CURVES:
         fifths = weighted.quantiles(level, np.arange(1, _BINS) / _BINS, weight)
         starts = np.unique([0, *fifths.astype(int)])
         names = [f"{names[a]} to {names[b - 1]}" for a, b in zip(starts, [*starts[1:], len(names)])]
-    fitted, level = (
-        np.add.reduceat(fitted, starts, axis=1),
-        np.searchsorted(starts, level, "right") - 1,
-    )
+    fitted = np.add.reduceat(fitted, starts, axis=1)
+    level = np.searchsorted(starts, level, "right") - 1
 
     weight = weight * np.isfinite(fitted[:, 0])
     each = pd.DataFrame(np.nan_to_num(fitted) * weight[:, None]).assign(n=weight, squares=weight**2)
@@ -354,7 +359,8 @@ def calibration(
     cluster = _cluster_of_rows(model, X)
 
     grouped = "fifths of the predicted mean rank" if by is None else by
-    clusters, keys = Clusters(grouped, sums.index, len(names), ax), []
+    clusters = Clusters(grouped, sums.index, len(names), ax)
+    keys = []
     for j, shade in enumerate(level_colors(len(names))):
         counts = pd.Series(weight * (level == j)).groupby(groups, observed=True).sum()
         seen = counts.loc[sums.index].to_numpy() / n

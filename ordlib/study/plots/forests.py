@@ -57,14 +57,16 @@ def odds_ratios(
     >>> model = fit_formula("PID ~ selfLR + educ", election)
     >>> ax = plots.odds_ratios(model, per={"educ": 2})
     """
-    table, fit = effects.odds_ratios(model, level, per=per), likelihood_fit(model)
+    table = effects.odds_ratios(model, level, per=per)
+    fit = likelihood_fit(model)
     labels = _steps_and_labels(fit, per)[1]
     ratio, lower, upper = table[_LIMITS].to_numpy().T
     labels = [
         text + ("\n(not identified)" if np.isnan(r) else "") for text, r in zip(labels, ratio)
     ]
     ax = ax or panels(width=7.5, height=min(1.2 + row_height(labels) * len(table), _TALLEST))
-    rows, shade = np.arange(len(table)), color("proportional odds")
+    rows = np.arange(len(table))
+    shade = color("proportional odds")
     ax.hlines(rows, lower, upper, color=shade)
     ax.plot(ratio, rows, "o", color=shade)
     scope = " within a group" if fit.random else ""
@@ -136,7 +138,8 @@ def proportional_odds(
 
 def _steps_and_labels(fit: Result, per: Any) -> tuple[Array, list[str]]:
     steps, names = stated_steps(fit, per)
-    plain, labels = _plain_names(fit.layout), []
+    plain = _plain_names(fit.layout)
+    labels = []
     for name, j in zip(names, fit.predictor.column_of):
         column = fit.layout.columns[j]
         cut_and_step = re.sub(r"^\[", " [", name.removeprefix(column))

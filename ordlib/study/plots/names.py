@@ -38,6 +38,7 @@ def shades_for(classes: Array) -> Array:
 def side_legend(
     ax: Axes, handles: list[Any], labels: Any, title: Any = "", width: int = 26
 ) -> None:
-    texts, place = [literal(label, width) for label in labels], (1, 0.5)
+    texts = [literal(label, width) for label in labels]
+    place = (1, 0.5)
     options: dict[str, Any] = {"title": literal(title, 26), "fontsize": 8, "title_fontsize": 8}
     ax.legend(handles, texts, frameon=False, loc="center left", bbox_to_anchor=place, **options)

@@ -11,7 +11,8 @@ from ordlib.losses.edges import segment
 from ordlib.losses.links import Link
 from ordlib.study.fitting.mixed.search import RandomFit, evidence_of, fit_mixed, point_and_root
 
-FIRST_NODES, MOST_NODES = 15, 511
+FIRST_NODES = 15
+MOST_NODES = 511
 _MOST_NODES_ASTRAY = 63  # A search that still fails with these has another cause than its integral.
 _SETTLED = 0.005  # of a standard error. The refinements after the next can add as much again.
 _NUDGE = 1e-3  # of a forward difference, in standard errors

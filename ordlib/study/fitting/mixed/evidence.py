@@ -26,7 +26,10 @@ class Evidence:
     """Minus the log evidence, as a function of (w, θ, sd). Each mode starts the next search."""
 
     def __init__(self, data: Block, link: Link, groups: Groups, n_nodes: int) -> None:
-        self.data, self.link, self.groups, self.weight = data, link, groups, data.weights()
+        self.data = data
+        self.link = link
+        self.groups = groups
+        self.weight = data.weights()
         nodes, masses = special.roots_hermitenorm(n_nodes)
         self.nodes, masses = nodes[masses > 0], masses[masses > 0]  # The farthest underflow.
         self.log_masses = np.log(masses / masses.sum()) + self.nodes**2 / 2
@@ -34,7 +37,9 @@ class Evidence:
         self.precision: Precision | None = None
 
     def __call__(self, point: Array) -> tuple[float, Array]:
-        (X, level, _, _), groups, weight = self.data, self.groups, self.weight
+        X, level, _, _ = self.data
+        groups = self.groups
+        weight = self.weight
         w, theta, sd = np.split(point, [X.shape[1], -len(groups.sizes)])
         z = self.data.scores(w)
         if np.any(np.diff(theta) <= 0) or not self._find_mode(z, sd, theta):
@@ -52,12 +57,14 @@ class Evidence:
             with_score = with_score * stretch
         else:
             energy = weight @ terms.value + self.mode @ self.mode / 2
-            slopes, by_mode = self._slopes(terms, self.mode), np.zeros(len(self.mode))
+            slopes = self._slopes(terms, self.mode)
+            by_mode = np.zeros(len(self.mode))
         # H moves with each row's curvature, which moves with the parameters and with the mode.
         lower, upper = np.multiply(self.link.curvature_slopes(at, terms), sd @ with_score / 2)
         carried = self.precision.solve(by_mode - groups.scatter(weight * (lower + upper), sd))
         moved = groups.gather(carried, sd)
-        lower, upper = lower + moved * terms.cross_lower, upper + moved * terms.cross_upper
+        lower = lower + moved * terms.cross_lower
+        upper = upper + moved * terms.cross_upper
         dz = -lower - upper
         d_sd = dz * self.mode[groups.places] + terms.dzz * with_score
         d_sd -= terms.dz * carried[groups.places]
@@ -78,14 +85,17 @@ class Evidence:
             terms = self._terms(z, sd, theta, v)
             return self.weight @ terms.value + v @ v / 2, terms
 
-        v, precision, previous = self.mode, self.precision, np.inf
+        v = self.mode
+        precision = self.precision
+        previous = np.inf
         value, terms = energy(v)
         for _ in range(_MOST_STEPS if np.isfinite(value) else 0):
             if precision is None or len(sd) == 1:
                 precision = Precision(self.groups, sd, self.weight * np.maximum(terms.dzz, 0))
             slope = v + self.groups.scatter(self.weight * terms.dz, sd)
             step = -precision.solve(slope)
-            decrement, length = -slope @ step, 1.0
+            decrement = -slope @ step
+            length = 1.0
             if decrement < _EXACT * self.weight.sum():
                 self.mode = v + step
                 return True
@@ -95,19 +105,24 @@ class Evidence:
                 trial, terms = energy(v + length * step)
             if length < 1 or decrement > _STALE * previous:
                 precision = None
-            v, value, previous = v + length * step, trial, decrement
+            v = v + length * step
+            value = trial
+            previous = decrement
         return False
 
     def _quadrature(self, z: Array, sd: Array, theta: Array) -> tuple[float, Array, Array, Array]:
         """The energy and slopes averaged over the nodes, and what moving the nodes adds to them."""
         assert self.precision is not None
-        group, width = self.groups.places[0], 1 / np.sqrt(self.precision.diagonal)
-        log_total, slopes = np.full(len(width), -np.inf), np.zeros((4, len(z)))
+        group = self.groups.places[0]
+        width = 1 / np.sqrt(self.precision.diagonal)
+        log_total = np.full(len(width), -np.inf)
+        slopes = np.zeros((4, len(z)))
         by_mode, by_width = np.zeros((2, len(width)))
         order = np.argsort(abs(self.nodes))  # from the middle, where the mass is never 0
         n_batches = min(len(order), 1 + len(order) * len(z) // _CACHED_TERMS)
         for batch in np.array_split(order, n_batches):
-            nodes, shape = self.nodes[batch, None], (len(batch), len(z))
+            nodes = self.nodes[batch, None]
+            shape = (len(batch), len(z))
             v = self.mode + nodes * width
             level = np.tile(self.data.level, len(batch))
             terms = self.link.terms(segment((z + sd[0] * v[:, group]).ravel(), level, theta))

@@ -39,7 +39,8 @@ def _between(
     root: Array, rows: RowCurvatures, codes: list[Array], sd: Array, factor: int
 ) -> tuple[Array, Reference]:
     """A root of the share of the covariance that one factor's means explain, and its reference."""
-    group, weight = codes[factor], rows.data.weights()
+    group = codes[factor]
+    weight = rows.data.weights()
     curvature = weight * rows.location
     total = np.maximum(np.bincount(group, curvature), 1e-100)
     averaging = weight * np.sqrt(rows.location) / total[group]

@@ -2,8 +2,9 @@
 
 Z marks each row's groups, W holds each row's curvature, and Λ the standard deviations. A row lies
 in one group of each factor, so each factor's own block is diagonal. The largest is eliminated for
-next to nothing. What is left falls into components, of groups that shared rows connect. Crossed factors
-make one large component, which is factored densely. Nested ones make many, and a sparse factor.
+next to nothing. The other groups fall into connected components, which shared rows join. Crossed
+factors make one large component, which is factored densely. Nested ones make many small ones, and
+so a sparse factor.
 """
 
 from functools import partial
@@ -31,7 +32,8 @@ class Groups:
         self.places = np.array(codes) + self.starts[:-1, None]  # factors by rows
         if len(codes) > 1:
             own, others = np.broadcast_arrays(self.places[0], self.places[1:])
-            pairs, n = (own.ravel(), others.ravel()), self.starts[-1]
+            pairs = (own.ravel(), others.ravel())
+            n = self.starts[-1]
             component = connected_components(sparse.coo_array((np.ones(own.size), pairs), (n, n)))[
                 1
             ]
@@ -53,15 +55,19 @@ class Groups:
 
 class Precision:
     def __init__(self, groups: Groups, sd: Array, curvature: Array) -> None:
-        self.groups, self.sd, self.curvature = groups, sd, curvature
-        n, first = len(curvature), groups.sizes[0]
+        self.groups = groups
+        self.sd = sd
+        self.curvature = curvature
+        n = len(curvature)
+        first = groups.sizes[0]
         self.diagonal = 1 + sd[0] ** 2 * np.bincount(groups.places[0], curvature, first)
         self.half_log_det = np.log(self.diagonal).sum() / 2
         if len(sd) == 1:
             return
         entries = np.outer(np.sqrt(curvature), sd).ravel()
         root = sparse.csr_array((entries, groups.places.T.ravel(), np.arange(n + 1) * len(sd)))
-        largest, others = root[:, :first], root[:, first:]
+        largest = root[:, :first]
+        others = root[:, first:]
         border = sparse.csr_array(largest.T @ others)
         self.sensitivity = sparse.diags_array(1 / self.diagonal) @ border
         own = others.T @ others + sparse.eye_array(others.shape[1])
@@ -86,10 +92,12 @@ class Precision:
     def covariances(self) -> Array:
         """The entries of H⁻¹ that join one row's groups, by factor, factor and row."""
         n_factors, first = len(self.sd), len(self.diagonal)
-        own, others = self.groups.places[0], self.groups.places[1:] - first
+        own = self.groups.places[0]
+        others = self.groups.places[1:] - first
         entries = np.zeros((n_factors, n_factors, len(own)))
         if n_factors > 1:
-            inverse, columns = np.ascontiguousarray(self._inverse()), self.groups.column[others]
+            inverse = np.ascontiguousarray(self._inverse())
+            columns = self.groups.column[others]
             entries[1:, 1:] = inverse[others[:, None], columns]
             for batch in gen_batches(first, max(1, _DENSE_ENTRIES // inverse.shape[1])):
                 rows = np.flatnonzero((own >= batch.start) & (own < batch.stop))

@@ -68,7 +68,8 @@ def fit_mixed(
     _check_size(rows.n_features + k, sizes)
     plain = fit_linear(rows, Problem(link, SharedThresholds(k)), stopping)
     plain = plain._replace(n_parameters=plain.n_parameters + len(sizes))
-    data, sd = rows.block(), np.full(len(sizes), np.nan if plain.covariance is None else 0.0)
+    data = rows.block()
+    sd = np.full(len(sizes), np.nan if plain.covariance is None else 0.0)
     intercepts = [Intercepts(np.zeros(n), np.full(n, each)) for n, each in zip(sizes, sd)]
     active = np.argsort(-sizes, kind="stable")  # the largest factor must come first
     while active.size and plain.covariance is not None:
@@ -134,7 +135,8 @@ def _check_size(n_parameters: int, sizes: Array) -> None:
             f"There are {n_parameters:,} columns and thresholds, and the limit with random "
             f"intercepts is {MAX_PARAMETERS}. Merge neighbouring levels, or use cluster=."
         )
-    if (others := sizes.sum() - sizes.max()) > MAX_OTHER_GROUPS:
+    others = sizes.sum() - sizes.max()
+    if others > MAX_OTHER_GROUPS:
         raise ValueError(
             f"The factors besides the largest have {others:,} groups, past the limit of "
             f"{MAX_OTHER_GROUPS:,}. Leave out a factor, or fit the rows of fewer groups."
@@ -151,7 +153,8 @@ def _maximum(
     """BFGS, then a Newton step with the differenced gradient. Also says which sd's are 0."""
     assert plain.covariance is not None
     d, k = len(plain.coef), len(plain.thresholds)
-    fixed, random = slice(d + k), slice(d + k, None)
+    fixed = slice(d + k)
+    random = slice(d + k, None)
     value, gradient = evidence(point)
     inverse = optimize.BFGS(exception_strategy="skip_update", init_scale=1.0)
     inverse.initialize(basis.shape[1], "inv_hess")
@@ -171,7 +174,9 @@ def _maximum(
             stop = Stop.STUCK
             break
         inverse.update(length * step, (new_gradient - gradient) @ basis)
-        point, value, gradient = point + basis @ (length * step), new_value, new_gradient
+        point = point + basis @ (length * step)
+        value = new_value
+        gradient = new_gradient
 
     nudged = [evidence(point + _NUDGE * direction)[1] - gradient for direction in basis.T]
     hessian = np.array(nudged) @ basis / _NUDGE
