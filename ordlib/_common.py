@@ -39,13 +39,15 @@ def closest(name: object, known: Iterable[Any]) -> list[Any]:
 
 def nearest(name: object, known: Iterable[Any]) -> str:
     """A sentence that points at the likeliest misspelling, or nothing."""
-    return f" Did you mean {listing(close)}?" if (close := closest(name, known)) else ""
+    close = closest(name, known)
+    return f" Did you mean {listing(close)}?" if close else ""
 
 
 def callers() -> Iterator[tuple[str, FrameType]]:
     """The module and frame of each call on the stack, innermost first."""
     frame = inspect.currentframe()
-    while frame := frame and frame.f_back:
+    while frame is not None and frame.f_back is not None:
+        frame = frame.f_back
         yield frame.f_globals.get("__name__", ""), frame
 
 

@@ -165,7 +165,8 @@ def _study(state: dict[str, Any], old: dict[str, Any]) -> tuple:
         random = dict(state["random_sd_"]), old.get("_sd_factor_"), old["_n_nodes_"]
     sources = (state["outcome_"], groups, *columns)
     means = old.get("_nominal_means_", np.zeros(0))
-    for role, design in (roles := old["_roles_"]).items():
+    roles = old["_roles_"]
+    for role, design in roles.items():
         roles[role] = design._replace(declared=_declared(design))
     return roles, sources, means, old.get("_n_clusters_"), random
 

@@ -143,15 +143,18 @@ def _as_written() -> list[str]:
     except SyntaxError:  # the file has changed since it was run
         nodes = []
     for node in nodes:
-        if (
-            isinstance(node, ast.Call)
-            and place
-            and (node.end_lineno, node.end_col_offset) == (place.end_lineno, place.end_col_offset)
-            and len(sides := [a for a in node.args[1:] if not isinstance(a, ast.Starred)]) == 2
-        ):
-            texts = map(ast.unparse, sides)
-            return [f"`{t[:_LONGEST_NAME]}{'…' * (len(t) > _LONGEST_NAME)}`" for t in texts]
+        if not (place and isinstance(node, ast.Call)):
+            continue
+        end = node.end_lineno, node.end_col_offset
+        is_this_call = end == (place.end_lineno, place.end_col_offset)
+        sides = [side for side in node.args[1:] if not isinstance(side, ast.Starred)]
+        if is_this_call and len(sides) == 2:
+            return [_shortened(ast.unparse(side)) for side in sides]
     return ["the first side", "the second"]
+
+
+def _shortened(code: str) -> str:
+    return f"`{code}`" if len(code) <= _LONGEST_NAME else f"`{code[:_LONGEST_NAME]}…`"
 
 
 def gradient(

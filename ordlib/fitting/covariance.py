@@ -10,8 +10,10 @@ from ordlib._common import Array
 from ordlib.fitting.freedom import DegreesOfFreedom, Errors
 from ordlib.fitting.hessian import Hessian
 
-_FLAT = 1e-9  # curvature, against the metric's, that only rounding or a vanished loss leaves
-NEGLIGIBLE = 1e-5  # of a flat direction's size; above even single precision's rounding
+# A direction is flat below this share of the curvature that `Objective.metric` gives it.
+_FLAT = 1e-9
+# This share of a flat direction's size is above even single precision's rounding.
+NEGLIGIBLE = 1e-5
 
 
 class Covariance(NamedTuple):
@@ -94,8 +96,8 @@ def invert_singular(
 ) -> Covariance:
     """The covariance for a Hessian that may be singular, as at the limit of a separated fit."""
     k, d = hessian.border.shape
-    firm, basis, flat = hessian.split(metric, _FLAT)
-    factor, bands = firm.inverse
+    curved, basis, flat = hessian.split(metric, _FLAT)
+    factor, bands = curved.inverse
     rank = basis.shape[1]
     factor = in_user_units(np.vstack([basis @ factor[:rank], factor[rank:]]))
     # An eigenvector has rounding in every entry. Judge each by how far a unit step can move it.

@@ -26,24 +26,39 @@ class MatrixFree(NamedTuple):
 
 @dataclass(frozen=True)
 class Hessian:
+    """The matrix [[ww, Bᵀ], [B, T]].
+
+    In the methods, `sensitivity` is T⁻¹B: a change in w moves the best thresholds by minus that
+    times the change. What is then left for w is the Schur complement, ww − BᵀT⁻¹B.
+
+    Attributes
+    ----------
+    ww
+        The block of the weights.
+    border
+        B, with a row for each threshold and a column for each weight.
+    bands
+        The diagonal of T, and then its subdiagonal with a trailing 0.
+    """
+
     ww: Array | MatrixFree
-    border: Array  # thresholds by features
-    bands: Array  # the diagonal, then the subdiagonal with a trailing 0
+    border: Array
+    bands: Array
 
     def solve(self, right: Array, ridge: Array) -> Array:
         """(H + diag(ridge))⁻¹ right. Raises LinAlgError unless that is positive definite."""
         d = self.border.shape[1]
         solved = self._solve_bands(np.column_stack([right[d:], self.border]), ridge[d:])
-        alone = solved[:, 0]
+        theta_if_w_stays = solved[:, 0]
         sensitivity = solved[:, 1:]
-        reduced = right[:d] - alone @ self.border
+        reduced = right[:d] - theta_if_w_stays @ self.border
         if isinstance(self.ww, MatrixFree):
             w = self._conjugate_gradients(self.ww, sensitivity, reduced, ridge[:d])
         elif d:
             w = lapack.dpotrs(self._schur_factor(sensitivity, ridge[:d]), reduced)[0]
         else:
             w = reduced
-        return np.concatenate([w, alone - sensitivity @ w])
+        return np.concatenate([w, theta_if_w_stays - sensitivity @ w])
 
     def tied(self, starts: Array) -> "Hessian":
         """The Hessian when runs of thresholds move as one. The θ block must be diagonal."""
@@ -61,11 +76,9 @@ class Hessian:
         """
         k, d = self.border.shape
         sensitivity = self._solve_bands(self.border, np.zeros(k))
-        root = (
-            lapack.dtrtri(self._schur_factor(sensitivity, np.zeros(d)))[0]
-            if d
-            else np.zeros((0, 0))
-        )
+        root = np.zeros((0, 0))
+        if d:
+            root = lapack.dtrtri(self._schur_factor(sensitivity, np.zeros(d)))[0]
         diagonal, below = self.bands
         bands = np.zeros((2, k))
         if k:
@@ -81,21 +94,26 @@ class Hessian:
         Returns the Hessian in the others, their basis for w, and the flat directions in (w, θ).
         """
         k, d = self.border.shape
-        loose = self.bands[0] < least * metric[d:]  # thresholds that no row is near
-        bands = self.bands + np.outer([1, 0], loose * metric[d:])
+        # A threshold that no row is near has no curvature. It borrows some, so that T inverts.
+        is_loose = self.bands[0] < least * metric[d:]
+        bands = self.bands.copy()
+        bands[0] += is_loose * metric[d:]
         sensitivity = replace(self, bands=bands)._solve_bands(self.border, np.zeros(k))
+
         unit = 1 / np.sqrt(metric[:d])
-        values, vectors = np.linalg.eigh(
-            (self.ww - self.border.T @ sensitivity) * np.outer(unit, unit)
-        )
-        if values.min(initial=0) < -np.sqrt(least):  # a saddle
+        schur = self.ww - self.border.T @ sensitivity
+        values, vectors = np.linalg.eigh(schur * np.outer(unit, unit))
+        if values.min(initial=0) < -np.sqrt(least):  # The point is a saddle.
             raise LinAlgError
-        firm, flat = (
-            unit[:, None] * vectors[:, part] for part in (values >= least, values < least)
-        )
-        alone = (np.arange(d + k)[:, None] == d + np.flatnonzero(loose)) / np.sqrt(metric)[:, None]
-        directions = np.hstack([np.vstack([flat, -sensitivity @ flat]), alone])
-        return Hessian(firm.T @ self.ww @ firm, self.border @ firm, bands), firm, directions
+        curved = unit[:, None] * vectors[:, values >= least]
+        flat = unit[:, None] * vectors[:, values < least]
+
+        through_weights = np.vstack([flat, -sensitivity @ flat])
+        is_own_place = np.arange(d + k)[:, None] == d + np.flatnonzero(is_loose)
+        of_loose_thresholds = is_own_place / np.sqrt(metric)[:, None]
+        directions = np.hstack([through_weights, of_loose_thresholds])
+        rest = Hessian(curved.T @ self.ww @ curved, self.border @ curved, bands)
+        return rest, curved, directions
 
     def _solve_bands(self, right: Array, ridge: Array) -> Array:
         if not right.size:

@@ -11,13 +11,16 @@ from ordlib.fitting.hessian import Hessian
 from ordlib.fitting.objective import Evaluation, Objective
 from ordlib.fitting.stopping import ROUNDING, Stop, Stopping, has_settled, is_close
 
-_SINGULAR = 1e-6  # of the curvature that a weight would have if each loss had curvature 1
-_FAILED_STEP = 1e-6  # a line search that ends this short calls for more damping
-_LEAST_DAMPING_RATIO, _MOST_DAMPING_RATIO = (
-    1e-3,
-    1e6,
-)  # damping, as a multiple of the gradient's size
-_SUFFICIENT_FALL, _FLATTENED = 1e-4, 0.5  # Wolfe's two constants
+# A weight is nearly free below this share of the curvature that `Objective.metric` gives it.
+_SINGULAR = 1e-6
+# A line search that ends this short calls for more damping.
+_FAILED_STEP = 1e-6
+# The damping ratio is the damping divided by the gradient's size.
+_LEAST_DAMPING_RATIO = 1e-3
+_MOST_DAMPING_RATIO = 1e6
+# These are the constants of Wolfe's two conditions.
+_SUFFICIENT_FALL = 1e-4
+_FLATTENED = 0.5
 
 
 class Minimum(NamedTuple):
@@ -33,7 +36,11 @@ class Minimum(NamedTuple):
 
 
 def minimize(objective: Objective, point: Array, stopping: Stopping) -> Minimum:
-    """Take Newton steps from `point` until `ordlib.fitting.stopping` gives a reason not to."""
+    """Take Newton steps from `point` until `ordlib.fitting.stopping` gives a reason not to.
+
+    Each step finds the minimum of the quadratic model, called the target, and searches the line to
+    it. The decrement is the fall that the gradient alone promises on the way there.
+    """
     here = objective(point, hessian=True)
     if not np.isfinite(here.value):
         raise ValueError(
@@ -41,18 +48,18 @@ def minimize(objective: Objective, point: Array, stopping: Stopping) -> Minimum:
             "for this link and scale, or the sample weights span too many orders of magnitude."
         )
     # Only separation takes the loss this low.
-    vanished = 0.0 if objective.alpha else ROUNDING * objective.rows.total_weight
-    damping_ratio = 0.0  # This is the damping, as a multiple of the gradient's size.
-    previous = np.inf
+    vanishing_loss = 0.0 if objective.alpha else ROUNDING * objective.rows.total_weight
+    damping_ratio = 0.0
+    last_decrement = np.inf
     for n_iter in range(1, stopping.max_iter + 1):
         assert here.hessian is not None
-        if here.value <= vanished or not here.gradient.any():
+        if here.value <= vanishing_loss or not here.gradient.any():
             return Minimum(point, here.value, here.hessian, n_iter, Stop.NOTHING_LEFT)
         target, damping = damped_target(objective, point, here, damping_ratio)
         decrement = here.gradient @ (point - target)
         stopping.report(f"step {n_iter}: objective {here.value:.12g}, decrement {decrement:.1e}")
         close = is_close(decrement, damping, here.value, stopping.tol)
-        if close and has_settled(decrement, previous, here.value, bool(objective.alpha)):
+        if close and has_settled(decrement, last_decrement, here.value, bool(objective.alpha)):
             point, value = _last_step(objective, point, here, target)
             return Minimum(point, value, here.hessian, n_iter, Stop.SETTLED)
         length, moved, there = _line_search(objective, point, here, target, decrement)
@@ -64,7 +71,7 @@ def minimize(objective: Objective, point: Array, stopping: Stopping) -> Minimum:
         else:
             damping_ratio /= 10
         point, here = moved, there
-        previous = decrement
+        last_decrement = decrement
     assert here.hessian is not None
     return Minimum(point, here.value, here.hessian, stopping.max_iter, Stop.MAX_ITER)
 
@@ -121,9 +128,9 @@ def _ordered_target(point: Array, gradient: Array, hessian: Hessian, ridge: Arra
         shift = thresholds[starts].repeat(sizes) - thresholds
         shifted_gradient = gradient + np.concatenate([shift @ hessian.border, curvature * shift])
         runs = np.concatenate([np.arange(d), d + starts])
-        solved = -hessian.tied(starts).solve(
-            *np.add.reduceat([shifted_gradient, ridge], runs, axis=1)
-        )
+        gradient_by_run = np.add.reduceat(shifted_gradient, runs)
+        ridge_by_run = np.add.reduceat(ridge, runs)
+        solved = -hessian.tied(starts).solve(gradient_by_run, ridge_by_run)
         step = solved[:d]
         tied = (thresholds[starts] + solved[d:]).repeat(sizes)
         free = thresholds - (gradient[d:] + hessian.border @ step) / curvature

@@ -1,5 +1,6 @@
 """The notes' objective, summed loss + (λ/2)‖w‖², with its gradient and Hessian."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from ordlib._common import Array
 from ordlib.fitting.hessian import Hessian, MatrixFree
 from ordlib.fitting.predictor import Predictor, Wanted
-from ordlib.fitting.rows import Rows, weighted_squares
+from ordlib.fitting.rows import Block, Rows, weighted_squares
 from ordlib.losses.edges import Loss
 
 
@@ -21,16 +22,28 @@ class Evaluation(NamedTuple):
 
 @dataclass(frozen=True)
 class Objective:
-    """A function of the predictor's parameters, which begin with the weights w."""
+    """A function of the predictor's parameters, which begin with the weights w.
+
+    Attributes
+    ----------
+    mean_squares
+        For each parameter, the mean square of the column that it multiplies.
+    ordered
+        Whether θ_1 ≤ θ_2 ≤ … must be imposed. A likelihood keeps that order by itself.
+    matrix_free
+        Whether the Hessian is too large to form, and is given by its products.
+    precision
+        The type in which each row's loss is computed.
+    """
 
     rows: Rows
     loss: Loss
     predictor: Predictor
     alpha: float
-    mean_squares: Array  # of what each parameter multiplies
-    ordered: bool = False  # whether θ_1 ≤ θ_2 ≤ … must be imposed
+    mean_squares: Array
+    ordered: bool = False
     matrix_free: bool = False
-    precision: type = np.float64  # of each row's loss
+    precision: type = np.float64
 
     @cached_property
     def metric(self) -> Array:
@@ -70,10 +83,16 @@ class Objective:
         return self.alpha * (np.eye(self.rows.n_features) if basis is None else basis.T @ basis)
 
     def _matrix_free(self, curvatures: list[Array]) -> MatrixFree:
-        def times(v: Array) -> Array:
-            blocks = zip(self.rows.blocks(self._terms_per_row), curvatures)
-            return sum(((c * (b.X @ v)) @ b.X for b, c in blocks), self.alpha * v)
+        def curved_blocks() -> Iterator[tuple[Block, Array]]:
+            return zip(self.rows.blocks(self._terms_per_row), curvatures)
 
-        blocks = zip(self.rows.blocks(self._terms_per_row), curvatures)
-        penalty = np.full(self.rows.n_features, self.alpha)
-        return MatrixFree(times, sum((weighted_squares(b.X, c) for b, c in blocks), penalty))
+        def times(v: Array) -> Array:
+            product = self.alpha * v
+            for block, curvature in curved_blocks():
+                product += (curvature * (block.X @ v)) @ block.X
+            return product
+
+        diagonal = np.full(self.rows.n_features, self.alpha)
+        for block, curvature in curved_blocks():
+            diagonal += weighted_squares(block.X, curvature)
+        return MatrixFree(times, diagonal)

@@ -49,7 +49,8 @@ class SharedThresholds:
         if block.offset is not None:
             z += block.offset / self.scale
         thresholds = point[d:] if self.fixed is None else self.fixed / self.scale
-        z, thresholds = (part.astype(wanted.precision, copy=False) for part in (z, thresholds))
+        z = z.astype(wanted.precision, copy=False)
+        thresholds = thresholds.astype(wanted.precision, copy=False)
         terms = loss.terms(loss.edges(z, block.level, thresholds))
 
         value = np.float64(block.weighted(terms.value).sum())
@@ -59,6 +60,7 @@ class SharedThresholds:
         if not wanted.hessian:
             return value, gradient
         curvature = block.weighted(terms.dzz)
+        # A matrix-free Hessian keeps the rows' curvatures, and adding lists joins those of blocks.
         ww = [curvature] if wanted.matrix_free else weighted_gram(block.X, curvature)
         if not k:
             return value, gradient, ww, np.zeros((0, d)), np.zeros((2, 0))
@@ -101,6 +103,7 @@ def _threshold_curvature(terms: Terms, block: Block, k: int) -> tuple[Array, Arr
     bands[0] = by_threshold(lower, upper, level, k) + between[1:] + between[:-1]
     bands[1, :-1] = -between[1:-1]
     if k <= _FEW_THRESHOLDS:
+        # Each example fills the rows of its own two thresholds. Flat indices are the quickest way.
         cross = np.zeros((k + 2, n))
         places = level * n + np.arange(n)
         cross.ravel()[places], cross.ravel()[places + n] = lower, upper

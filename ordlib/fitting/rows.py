@@ -32,13 +32,27 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True)
 class Rows:
-    """Examples as the solver sees them, with features (X − centre) @ basis."""
+    """Examples as the solver sees them, with features (X − centre) @ basis.
+
+    Attributes
+    ----------
+    level
+        Each row's level, counted from 0.
+    weight
+        Each row's weight, which is positive.
+    index
+        The rows of X that take part, unless all do. The other arrays have only those rows.
+    offset
+        A known part of each row's score.
+    centre, basis
+        A change of coordinates, where the user's columns are badly conditioned.
+    """
 
     X: Matrix
-    level: Array  # from 0
-    weight: Array | None = None  # all positive
-    index: Array | None = None  # the rows of X that take part, unless all do
-    offset: Array | None = None  # a known part of the score
+    level: Array
+    weight: Array | None = None
+    index: Array | None = None
+    offset: Array | None = None
     centre: Array | None = None
     basis: Array | None = None
 
@@ -58,7 +72,8 @@ class Rows:
 
     def part(self, which: slice) -> "Rows":
         """Some of the rows, as a view where NumPy allows one."""
-        X, index = (self.X[which], None) if self.index is None else (self.X, self.index[which])
+        X = self.X[which] if self.index is None else self.X
+        index = None if self.index is None else self.index[which]
         weight = None if self.weight is None else self.weight[which]
         offset = None if self.offset is None else self.offset[which]
         return replace(
@@ -79,7 +94,8 @@ class Rows:
             cached = _CACHED_ENTRIES // (self.X.shape[1] + 1)
             size = min(max(cached, 512), 8192, _TERMS // width + 1)
         for start in range(0, len(self), size):
-            yield (self if size >= len(self) else self.part(slice(start, start + size))).block()
+            part = self if size >= len(self) else self.part(slice(start, start + size))
+            yield part.block()
 
     def sum(self, of_block: Callable[[Block], tuple], width: int = 1) -> list[Any]:
         """Each of the function's results, added up over the blocks."""
@@ -90,6 +106,7 @@ class Rows:
         return totals
 
     def block(self) -> Block:
+        """All the rows at once, in the solver's coordinates."""
         X = (self.X if self.index is None else self.X[self.index]).astype(float, copy=False)
         if self.centre is not None:
             X = X - self.centre

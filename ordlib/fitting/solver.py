@@ -41,13 +41,31 @@ class Problem(NamedTuple):
 
 
 class LinearFit(NamedTuple):
+    """The solver's result, in the user's units.
+
+    Attributes
+    ----------
+    n_parameters
+        How many are free and not redundant.
+    stop
+        Why the search ended.
+    converged
+        Whether it ended at a finite optimum. Under separation a search can settle where none is.
+    dependencies
+        The columns that are linear combinations of others.
+    separating
+        The columns that separate the levels.
+    covariance
+        None unless the fit is the maximum of an unpenalised likelihood.
+    """
+
     coef: Array
     thresholds: Array
     objective: float
-    n_parameters: int  # that are free and not redundant
+    n_parameters: int
     n_iter: int
     stop: Stop
-    converged: bool  # at a finite optimum
+    converged: bool
     dependencies: list[Dependency]
     separating: list[int]
     covariance: Covariance | None
@@ -60,6 +78,7 @@ class LinearFit(NamedTuple):
 
 @np.errstate(all="ignore")  # trial steps may overflow, and are then rejected by their value
 def fit_linear(rows: Rows, problem: Problem, stopping: Stopping) -> LinearFit:
+    """Minimise the notes' objective, and find what the data do not identify."""
     loss, predictor, alpha, _ = problem
     _check_size(rows, problem)
     objective, dependencies = _objective(rows, problem)
@@ -122,16 +141,18 @@ def _check_size(rows: Rows, problem: Problem) -> None:
 
 def _objective(rows: Rows, problem: Problem) -> tuple[Objective, list[Dependency]]:
     loss, predictor, alpha, ordered = problem
-    alpha *= predictor.scale**2  # the penalty is on w, and the solver's point holds w/σ
+    alpha *= predictor.scale**2  # The penalty is on w, and the solver's point holds w/σ.
     d = rows.n_features
-    free = bool(predictor.n_free)
-    thin = sparse.issparse(rows.X) or d > len(rows)
-    wide = d > (_MANY_SPARSE_COLUMNS if thin else MAX_DIRECT_COLUMNS)
-    matrix_free = wide and alpha > 0 and not loss.has_corner
+    has_free_thresholds = bool(predictor.n_free)
+    is_sparse_or_short = sparse.issparse(rows.X) or d > len(rows)
+    is_wide = d > (_MANY_SPARSE_COLUMNS if is_sparse_or_short else MAX_DIRECT_COLUMNS)
+    matrix_free = is_wide and alpha > 0 and not loss.has_corner
     condition = roughly_conditioned if matrix_free else well_conditioned
-    rows, mean_squares, dependencies = condition(rows, alpha, free)
+    rows, mean_squares, dependencies = condition(rows, alpha, has_free_thresholds)
     mean_squares = np.append(mean_squares, np.ones(predictor.n_free))
-    objective = Objective(rows, loss, predictor, alpha, mean_squares, ordered and free, matrix_free)
+    objective = Objective(
+        rows, loss, predictor, alpha, mean_squares, ordered and has_free_thresholds, matrix_free
+    )
     return objective, dependencies
 
 
@@ -201,18 +222,19 @@ def _covariance(
         factor = in_user_units(factor)
         flat = np.zeros((len(factor), 0))
     k = predictor.n_thresholds
-    if predictor.fixed is not None:
-        factor, flat = (np.pad(part, ((0, k), (0, 0))) for part in (factor, flat))
+    if predictor.fixed is not None:  # Held thresholds have no variance.
+        factor = np.pad(factor, ((0, k), (0, 0)))
+        flat = np.pad(flat, ((0, k), (0, 0)))
         bands = np.zeros((2, k))
+    # A dependency has one entry for all the thresholds, which move together.
     collinear = [np.pad(each.direction, (0, k - 1), "edge") for each in dependencies]
     flat = np.column_stack([flat, *collinear])
     freedom = DegreesOfFreedom(*bartlett(objective.rows.total_weight, objective.rows.n_features))
     covariance = Covariance(factor, predictor.scale**2 * bands, flat, freedom)
-    return (
-        None
-        if separated and not covariance.identified[: len(factor) - k + predictor.n_free].any()
-        else covariance
-    )
+    n_fitted = len(factor) - k + predictor.n_free
+    if separated and not covariance.identified[:n_fitted].any():
+        return None
+    return covariance
 
 
 def _in_user_units(rows: Rows, predictor: SharedThresholds, point: Array) -> Array:

@@ -29,11 +29,16 @@ def immediate_terms(margin: MarginFunction, at: Segment) -> SegmentTerms:
 
 def all_terms(margin: MarginFunction, at: AllEdges) -> AllTerms:
     """Charge every threshold (2005 eq. 4), with the derivatives of eq. 6 and 7."""
-    s = 2 * (np.arange(len(at.edges))[:, None] >= at.level).astype(at.edges.dtype) - 1
+    is_above_label = np.arange(len(at.edges))[:, None] >= at.level
+    s = 2 * is_above_label.astype(at.edges.dtype) - 1
     h = margin(s * at.edges)
     d_thresholds = s * h.slope
     return AllTerms(
-        h.value.sum(0), -d_thresholds.sum(0), h.curvature.sum(0), d_thresholds, h.curvature
+        value=h.value.sum(0),
+        dz=-d_thresholds.sum(0),
+        dzz=h.curvature.sum(0),
+        d_thresholds=d_thresholds,
+        cross=h.curvature,
     )
 
 

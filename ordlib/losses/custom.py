@@ -205,14 +205,10 @@ class _Noise:
             logs = self.logpdf(a[narrow] + np.outer((1 + NODES) / 2, gap[narrow]))
             mean = NODE_WEIGHTS / 2 @ np.exp(logs - logs[0])
             log_p[narrow] = logs[0] + np.log(gap[narrow] * mean)
-        d_lower, d_upper = (
-            sign * np.where(np.isinf(edge), 0, np.exp(self.logpdf(edge) - log_p))
-            for sign, edge in ((1, a), (-1, b))
-        )
+        d_lower = np.where(np.isinf(a), 0, np.exp(self.logpdf(a) - log_p))
+        d_upper = -np.where(np.isinf(b), 0, np.exp(self.logpdf(b) - log_p))
         dz = -d_lower - d_upper
-        lower, upper = (
-            np.where(d_edge == 0, 0, -d_edge * (self.slope(edge) + dz))
-            for d_edge, edge in ((d_lower, a), (d_upper, b))
-        )
+        lower = np.where(d_lower == 0, 0, -d_lower * (self.slope(a) + dz))
+        upper = np.where(d_upper == 0, 0, -d_upper * (self.slope(b) + dz))
         between = -d_lower * d_upper
         return SegmentTerms(-log_p, dz, lower + upper, d_lower, d_upper, lower, upper, between)

@@ -75,10 +75,13 @@ class SegmentTerms(NamedTuple):
 
     def mirrored(self) -> "SegmentTerms":
         """The same loss with the number line reversed."""
-        return SegmentTerms(
-            self.value, -self.dz, self.dzz, -self.d_upper, -self.d_lower,
-            self.cross_upper, self.cross_lower, self.cross_between,
-        )  # fmt: skip
+        return self._replace(
+            dz=-self.dz,
+            d_lower=-self.d_upper,
+            d_upper=-self.d_lower,
+            cross_lower=self.cross_upper,
+            cross_upper=self.cross_lower,
+        )
 
     def unscaled(self, sigma: Array | float) -> "SegmentTerms":
         """The chain rule for `Segment.scaled`: each derivative brings a factor of 1/σ."""

@@ -102,28 +102,33 @@ def _probit(at: Segment) -> SegmentTerms:
 
 
 def _cloglog(at: Segment) -> SegmentTerms:
-    """P = exp(−eᵃ)(1 − exp(−u)), where u = eᵇ − eᵃ is the hazard within the segment."""
+    """P = exp(−eᵃ)(1 − exp(−u)), where u = eᵇ − eᵃ is the hazard within the segment.
+
+    So the loss is the hazard eᵃ before the segment, plus the barrier at u.
+    """
     barrier = _barrier(at.gaps)
     gap_slope = -at.by_example(barrier.slope)
     log_u = at.b - at.by_example(barrier.value)
-    safe_log = np.log(np.finfo(log_u.dtype).max) - 9  # exp is safe this far
+    safe_log = np.log(np.finfo(log_u.dtype).max) - 9
     before = np.exp(at.a)
     u = np.exp(np.clip(log_u, -safe_log, safe_log))
+
+    # These are the second term's derivatives in z. For a small u, a series avoids cancellation.
     within = _barrier(u)
-    slope_within = -u * within.slope
-    curvature_within = slope_within * np.where(
-        u < 0.01, u / 2 + u**2 / 12 - u**4 / 720, u + slope_within - 1
-    )
-    d_lower = before + slope_within * gap_slope
-    d_upper = -slope_within * (1 + gap_slope)
+    slope = -u * within.slope
+    curvature = slope * np.where(u < 0.01, u / 2 + u**2 / 12 - u**4 / 720, u + slope - 1)
+
+    d_lower = before + slope * gap_slope
+    d_upper = -slope * (1 + gap_slope)
+    clipped_loss = np.maximum(-safe_log - log_u, 0)
     return SegmentTerms(
-        value=before + within.value + np.maximum(-safe_log - log_u, 0),
-        dz=slope_within - before,
-        dzz=before + curvature_within,
+        value=before + within.value + clipped_loss,
+        dz=slope - before,
+        dzz=before + curvature,
         d_lower=d_lower,
         d_upper=d_upper,
-        cross_lower=before - curvature_within * gap_slope,
-        cross_upper=curvature_within * (1 + gap_slope),
+        cross_lower=before - curvature * gap_slope,
+        cross_upper=curvature * (1 + gap_slope),
         cross_between=-d_lower * d_upper,
     )
 
@@ -147,14 +152,14 @@ def _cauchit(at: Segment) -> SegmentTerms:
     cos = cosines + sines
     angle = np.arctan2(sin, cos)
     dz = -sin_sum * sin / angle  # (f(b) − f(a))/P, as cos²B − cos²A = −sin(B + A)·sin(B − A)
-    # (f′(a) − f′(b))/P has the same factor sin(B − A), and 2·bend is what is left of it.
-    bend = cosines**3 - sines * (2 * cosines**2 + sin_sum**2 - sines * cosines)
+    # (f′(a) − f′(b))/P has the same factor sin(B − A), and 2·remainder is what is left of it.
+    remainder = cosines**3 - sines * (2 * cosines**2 + sin_sum**2 - sines * cosines)
     d_lower = cos_a**2 / angle
     d_upper = -(cos_b**2) / angle
     return SegmentTerms(
         value=np.where(cos > 0, -np.log(angle / np.pi), -np.log1p(-np.arctan2(sin, -cos) / np.pi)),
         dz=dz,
-        dzz=dz**2 + 2 * bend * sin / angle,
+        dzz=dz**2 + 2 * remainder * sin / angle,
         d_lower=d_lower,
         d_upper=d_upper,
         cross_lower=-d_lower * (2 * sin_a * cos_a + dz),
@@ -223,16 +228,34 @@ class Link(Loss):
         return at_edge(at.a, terms.d_lower), at_edge(at.b, terms.d_upper)
 
 
-LOGIT = Link("logit", _logit, special.logit, lambda t: (np.tanh(t / 2), 2 * logistic(t).curvature))
-PROBIT = Link("probit", _probit, special.ndtri, lambda t: (t, np.ones_like(t)))
-LINKS = {
-    "logit": LOGIT,
-    "probit": PROBIT,
-    "cloglog": Link(
-        "cloglog", _cloglog, lambda p: np.log(-np.log1p(-p)), lambda t: (np.expm1(t), np.exp(t))
-    ),
-    "loglog": Link(
-        "loglog", _loglog, lambda p: -np.log(-np.log(p)), lambda t: (-np.expm1(-t), np.exp(-t))
-    ),
-    "cauchit": Link("cauchit", _cauchit, lambda p: np.tan(np.pi * (p - 0.5)), start=LOGIT),
-}
+LOGIT = Link(
+    name="logit",
+    formula=_logit,
+    quantile=special.logit,
+    log_density=lambda t: (np.tanh(t / 2), 2 * logistic(t).curvature),
+)
+PROBIT = Link(
+    name="probit",
+    formula=_probit,
+    quantile=special.ndtri,
+    log_density=lambda t: (t, np.ones_like(t)),
+)
+CLOGLOG = Link(
+    name="cloglog",
+    formula=_cloglog,
+    quantile=lambda p: np.log(-np.log1p(-p)),
+    log_density=lambda t: (np.expm1(t), np.exp(t)),
+)
+LOGLOG = Link(
+    name="loglog",
+    formula=_loglog,
+    quantile=lambda p: -np.log(-np.log(p)),
+    log_density=lambda t: (-np.expm1(-t), np.exp(-t)),
+)
+CAUCHIT = Link(
+    name="cauchit",
+    formula=_cauchit,
+    quantile=lambda p: np.tan(np.pi * (p - 0.5)),
+    start=LOGIT,
+)
+LINKS = {link.name: link for link in (LOGIT, PROBIT, CLOGLOG, LOGLOG, CAUCHIT)}

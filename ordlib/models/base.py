@@ -317,32 +317,19 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
         self, X: Matrix, y: Any, sample_weight: Any, offset: Any = None, *, increasing: bool = True
     ) -> Training:
         """Check the shared options, set the levels, and leave out weightless rows and levels."""
-        rule = self._rule()
-        choose("rule", rule, dict.fromkeys(["median", "mode"]))
-        if rule == "mode" and not self._has_probabilities():
-            raise ValueError("rule='mode' needs probabilities, which only loss='logistic' gives.")
-        tol = features.number("tol", self.tol)
-        max_iter = features.count("max_iter", self.max_iter)
-        stopping = Stopping(tol, max_iter)
-        if self.verbose:
-            stopping = stopping._replace(report=lambda line: print(line, flush=True))
-
+        self._check_rule()
+        stopping = self._stopping()
         labels = read_labels(y, X.shape[0])
         offset = features.offsets(offset, X.shape[0])
         index, weight = features.counted_rows(sample_weight, X.shape[0])
-        callers.refuse_codes(self)
-        self.levels_, level, warnings = encode(labels.at(index), self._order(labels.at(index)))
-        self.classes_ = self.levels_[sorting_order(self.levels_)]
-        if self.classes is None and labels.declared is None:
-            callers.refuse_lost_order(self.levels_)
-        # A search turns an error in its scorer into NaN, but it reports one in a fit.
-        callers.refuse_sorted_kappa(self.levels_)
+        level, warnings = self._set_levels(labels.at(index))
         counts = np.bincount(level, weight, len(self.levels_))
         if np.count_nonzero(counts) < 2:
             only = listing(self.levels_[counts > 0])
             raise ValueError(f"y has only one class, {only}. A fit needs rows of two or more.")
         fixed = self._held_thresholds(increasing=increasing)
 
+        # An empty level's thresholds cannot be estimated, so it stays only if they are held.
         fitted = np.flatnonzero(counts) if fixed is None else np.arange(len(counts))
         self._counts_ = counts
         self._fitted_levels_ = fitted
@@ -358,3 +345,30 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
             offset = offset[index]
         rows = Rows(X, level, weight, index, offset)
         return Training(rows, len(fitted) - 1, fixed, stopping, warnings)
+
+    def _check_rule(self) -> None:
+        rule = self._rule()
+        choose("rule", rule, dict.fromkeys(["median", "mode"]))
+        if rule == "mode" and not self._has_probabilities():
+            raise ValueError("rule='mode' needs probabilities, which only loss='logistic' gives.")
+
+    def _stopping(self) -> Stopping:
+        tol = features.number("tol", self.tol)
+        max_iter = features.count("max_iter", self.max_iter)
+        if self.verbose:
+            return Stopping(tol, max_iter, report=lambda line: print(line, flush=True))
+        return Stopping(tol, max_iter)
+
+    def _set_levels(self, labels: Labels) -> tuple[Array, list[Warning]]:
+        """Set `levels_` and `classes_`, and return each row's level.
+
+        Some of scikit-learn's tools lose the order of the labels. The three refusals catch those.
+        """
+        callers.refuse_codes(self)
+        self.levels_, level, warnings = encode(labels, self._order(labels))
+        self.classes_ = self.levels_[sorting_order(self.levels_)]
+        if self.classes is None and labels.declared is None:
+            callers.refuse_lost_order(self.levels_)
+        # A search turns an error in its scorer into NaN, but it reports one in a fit.
+        callers.refuse_sorted_kappa(self.levels_)
+        return level, warnings

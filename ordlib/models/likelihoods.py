@@ -12,7 +12,8 @@ from ordlib.fitting.predictor import SharedThresholds
 from ordlib.fitting.solver import Problem
 from ordlib.inputs.features import number
 from ordlib.losses.custom import as_link
-from ordlib.models.estimates import Estimates, Fingerprint, correlations, offset_moments, two_values
+from ordlib.models.estimates import Estimates
+from ordlib.models.fingerprint import Fingerprint, correlations, offset_moments, two_values
 from ordlib.models.fit_warnings import local_optimum_warning
 from ordlib.models.linear import LinearModel, estimates_of
 from ordlib.models.predictions import cut_names
@@ -164,7 +165,7 @@ class CumulativeLink(LinearModel):
     def _with_covariance(self) -> tuple[Estimates, Covariance]:
         fit = estimates_of(self)
         if fit.covariance is None:
-            raise ValueError(fit.reason)
+            raise ValueError(fit.why_no_errors)
         return fit, fit.covariance
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, offset: Any = None) -> list[Warning]:

@@ -1,6 +1,6 @@
 """The base of the models whose score is w·x, plus any offset."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +17,8 @@ from ordlib.inputs import features
 from ordlib.losses.custom import restored_link, stored_link
 from ordlib.losses.links import LOGIT, Link
 from ordlib.models.base import OrdinalModel, Training
-from ordlib.models.estimates import Estimates, Fingerprint, column_names
+from ordlib.models.estimates import Estimates, column_names
+from ordlib.models.fingerprint import Fingerprint
 from ordlib.models.fit_warnings import warnings_of
 from ordlib.models.predictions import Edges
 from ordlib.models.summary import Summary
@@ -332,16 +333,20 @@ class LinearModel(OrdinalModel):
         return 0.0 if values is None else values
 
     def _scores(self, X: Matrix) -> Array:
-        blocks = Rows(X, np.broadcast_to(0, X.shape[0])).blocks()
-        z = np.concatenate([block.X[:, : len(self.coef_)] @ self.coef_ for block in blocks])
+        # A formula's design has further columns after those of `coef_`.
+        z = np.concatenate([block[:, : len(self.coef_)] @ self.coef_ for block in _blocks(X)])
         if self._aliased_ is not None:
-            z[self._unidentified_rows(X[:, : len(self._aliased_) - 1], self._aliased_)] = np.nan
+            n_columns = len(self._aliased_) - 1
+            z[self._unidentified_rows(X[:, :n_columns], self._aliased_)] = np.nan
         return z
 
     def _unidentified_rows(self, X: Matrix, aliased: Array) -> Array:
-        blocks = Rows(X, np.broadcast_to(0, X.shape[0])).blocks()
-        edges = (np.column_stack([dense(block.X), -block.weights()]) for block in blocks)
-        rows = np.flatnonzero(np.hstack([moves_along(part, aliased) for part in edges]))
+        """The rows whose edges change along a direction that collinearity left free."""
+        is_unidentified = []
+        for block in _blocks(X):
+            slopes = np.column_stack([dense(block), -np.ones(block.shape[0])])
+            is_unidentified.append(moves_along(slopes, aliased))
+        rows = np.flatnonzero(np.concatenate(is_unidentified))
         if rows.size:
             notes = " ".join(self._estimates_.notes)
             warn(
@@ -351,6 +356,12 @@ class LinearModel(OrdinalModel):
                 )
             )
         return rows
+
+
+def _blocks(X: Matrix) -> Iterator[Matrix]:
+    """X as floats, a few rows at a time, so that it is never copied whole."""
+    no_levels = np.broadcast_to(0, X.shape[0])
+    return (block.X for block in Rows(X, no_levels).blocks())
 
 
 def estimates_of(model: LinearModel) -> Estimates:

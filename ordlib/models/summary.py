@@ -19,10 +19,25 @@ from ordlib.models.predictions import cut_names
 from ordlib.models.wald import NO_FREEDOM, identified_part, wald_statistic, wald_table, with_reasons
 
 _MOST_ROWS = 60
-_TEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_TEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "…": r"\dots{}"}
-_TEX |= {"[": "{[}", "]": "{]}", "*": "{*}", "χ²": r"$\chi^2$", "σ": r"$\sigma$", "`": r"\`{}"}
-_TEX |= {"≤": r"$\le$", "≥": r"$\ge$", "−": "$-$"} | {mark: "\\" + mark for mark in "&%$#_{}"}
+_TEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "…": r"\dots{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "`": r"\`{}",
+    "χ²": r"$\chi^2$",
+    "σ": r"$\sigma$",
+    "≤": r"$\le$",
+    "≥": r"$\ge$",
+    "−": "$-$",
+    **{mark: "\\" + mark for mark in "&%$#_{}"},
+}
 
 
 class Extras(NamedTuple):
@@ -79,7 +94,7 @@ class Summary:
         levels = fit.levels
         self.n_observations = fit.n_rows
         self.loglik = fit.loglik
-        n_parameters = np.nan if fit.reason or extras.robust else fit.n_parameters
+        n_parameters = np.nan if fit.why_no_errors or extras.robust else fit.n_parameters
         self.aic = 2 * n_parameters - 2 * self.loglik
         self.bic = np.log(self.n_observations) * n_parameters - 2 * self.loglik
         self._null_test, null_text = _null_test(fit, extras)
@@ -97,13 +112,15 @@ class Summary:
             "Observations": f"{self.n_observations:,.10g}",
             "Random": extras.random,
             "Penalty": f"alpha = {fit.alpha:g}" if fit.alpha else "",
-            "Objective": f"{fit.objective:.3f}" if fit.reason else "",
+            "Objective": f"{fit.objective:.3f}" if fit.why_no_errors else "",
             "Log-likelihood": "" if not fit.link or extras.sampled else f"{self.loglik:.3f}",
             "AIC": "" if np.isnan(self.aic) else f"{self.aic:.2f}",
             "BIC": "" if np.isnan(self.bic) else f"{self.bic:.2f}",
             "Against null": null_text,
-            "Intervals": "" if fit.reason else f"{100 * level:g}%, {extras.robust or 'Wald'}",
-            "Method": "" if fit.reason else extras.method or _bartlett_method(fit),
+            "Intervals": ""
+            if fit.why_no_errors
+            else f"{100 * level:g}%, {extras.robust or 'Wald'}",
+            "Method": "" if fit.why_no_errors else extras.method or _bartlett_method(fit),
         }
         self._facts = {name: value for name, value in facts.items() if value}
 
@@ -170,21 +187,23 @@ class Summary:
         formats = {"z": "{:z.2f}".format, "p_value": "{:.2g}".format, "df": _df} | formats
         coefficients = self.coefficients.set_axis(self._labels or self.coefficients.index)
         tables = {"Coefficients": coefficients, "Thresholds": self.thresholds}
-        tables = {title: t.drop(columns="reason", errors="ignore") for title, t in tables.items()}
-        return {
-            title: table.dropna(axis=1, how="all").apply(
-                lambda column: column.map(formats.get(column.name, figures)).where(
-                    column.notna(), "–"
-                )
-            )
-            for title, table in tables.items()
-            if len(table)
-        }
+
+        def as_text(column: pd.Series) -> pd.Series:
+            return column.map(formats.get(column.name, figures)).where(column.notna(), "–")
+
+        shown = {}
+        for title, table in tables.items():
+            if len(table):
+                numbers = table.drop(columns="reason", errors="ignore").dropna(axis=1, how="all")
+                shown[title] = numbers.apply(as_text)
+        return shown
 
     def __repr__(self) -> str:
         parts = ["\n".join(f"{name:<16}{value}" for name, value in self._facts.items())]
-        parts += [f"{t}\n{x.to_string(max_rows=_MOST_ROWS)}" for t, x in self._tables().items()]
-        return "\n\n".join(parts + [textwrap.fill(f"Note: {note}", 88) for note in self.notes])
+        for title, table in self._tables().items():
+            parts.append(f"{title}\n{table.to_string(max_rows=_MOST_ROWS)}")
+        parts += [textwrap.fill(f"Note: {note}", 88) for note in self.notes]
+        return "\n\n".join(parts)
 
     def _repr_html_(self) -> str:
         facts = "<br>".join(f"<b>{name}:</b> {escape(text)}" for name, text in self._facts.items())
@@ -198,11 +217,11 @@ class Summary:
 
 
 def _notes(fit: Estimates) -> list[str]:
-    notes = [note for note in fit.notes if note not in (fit.reason or "")]
+    notes = [note for note in fit.notes if note not in (fit.why_no_errors or "")]
     if fit.link and not fit.link.convex:
         notes.append(LOCAL_OPTIMUM)
-    if fit.reason:
-        notes.append(fit.reason)
+    if fit.why_no_errors:
+        notes.append(fit.why_no_errors)
     if fit.covariance and fit.covariance.flat.size:
         notes.append("A dash marks what the data do not identify. Its estimate is arbitrary.")
     return notes

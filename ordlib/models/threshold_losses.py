@@ -15,7 +15,7 @@ from ordlib.losses.constructions import AllThresholdLoss, Construction, Immediat
 from ordlib.losses.custom import as_margin
 from ordlib.losses.margins import logistic
 from ordlib.models import callers
-from ordlib.models.estimates import Fingerprint
+from ordlib.models.fingerprint import Fingerprint
 from ordlib.models.fit_warnings import local_optimum_warning
 from ordlib.models.linear import LinearModel
 

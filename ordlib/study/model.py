@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from ordlib._common import Array
 from ordlib.fitting import LinearFit, Rows
 from ordlib.inputs import features
-from ordlib.models.estimates import Fingerprint, correlations, offset_moments, two_values
+from ordlib.models.fingerprint import Fingerprint, correlations, offset_moments, two_values
 from ordlib.models.fit_warnings import local_optimum_warning
 from ordlib.models.likelihoods import CumulativeLink
 from ordlib.models.linear import LinearModel, estimates_of

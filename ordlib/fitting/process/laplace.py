@@ -8,7 +8,9 @@ from ordlib._common import Array
 from ordlib.fitting.process.posterior import Likelihood, Posterior, Sites
 
 _MOST_STEPS = 100
-_CLOSE, _EXACT = 1e-10, 1e-14  # decrements, as shares of the energy; from the first, one step does
+# These are decrements, as shares of the energy. From the first, one more step is enough.
+_CLOSE = 1e-10
+_EXACT = 1e-14
 _ROUGH = 1e-5
 
 
@@ -21,7 +23,10 @@ class Laplace:
         self.rough = rough
 
     def posterior(self, gram: Array, likelihood: Likelihood, sigma: float) -> Posterior:
-        """Find the mode by Newton's method, from the better of 0 and the last one."""
+        """Find the mode by Newton's method, from the better of 0 and the last one.
+
+        The energy is minus the log posterior. The search is in the dual K⁻¹z, so K is not inverted.
+        """
         weight = likelihood.weight
 
         def energy(dual: Array, z: Array) -> float:
@@ -29,7 +34,8 @@ class Laplace:
 
         dual = sigma * self.guess
         z = gram @ dual
-        if not energy(dual, z) < energy(zero := np.zeros(len(z)), zero):
+        zero = np.zeros(len(z))
+        if not energy(dual, z) < energy(zero, zero):
             dual, z = zero, zero
         close = False
         converged = False
@@ -66,10 +72,11 @@ class Laplace:
         precision, inverse_diagonal = at.sites.inverses()
         variance = at.sites.own_variance(gram, inverse_diagonal)
 
-        by_mode = -0.5 * variance * likelihood.weight * (lower + upper)
-        carried = by_mode - precision @ (gram @ by_mode)
-        moved = gram @ carried
-        d_gram = 0.5 * precision + np.outer(carried - 0.5 * at.dual, at.dual)
-        d_lower = terms.d_lower + 0.5 * variance * lower + moved * terms.cross_lower
-        d_upper = terms.d_upper + 0.5 * variance * upper + moved * terms.cross_upper
+        d_mode = -0.5 * variance * likelihood.weight * (lower + upper)
+        # The adjoint of the mode's equation turns a slope in the mode into slopes in its inputs.
+        adjoint = d_mode - precision @ (gram @ d_mode)
+        adjoint_score = gram @ adjoint
+        d_gram = 0.5 * precision + np.outer(adjoint - 0.5 * at.dual, at.dual)
+        d_lower = terms.d_lower + 0.5 * variance * lower + adjoint_score * terms.cross_lower
+        d_upper = terms.d_upper + 0.5 * variance * upper + adjoint_score * terms.cross_upper
         return d_gram, likelihood.by_threshold(d_lower, d_upper)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ordlib._common import Array, choose
 from ordlib.fitting import Errors, Rows
-from ordlib.models.estimates import two_values
+from ordlib.models.fingerprint import two_values
 from ordlib.study.inference.changes import Change, Derivative, Difference, changes_table
 from ordlib.study.inference.derivatives import design_slope, design_with
 from ordlib.study.inference.effects import variable

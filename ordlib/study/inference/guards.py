@@ -26,8 +26,8 @@ def likelihood_fit(model: Any, *, logit: bool = False, rows: bool = False) -> Re
             f"result of fit_formula, not a {type(model).__name__}."
         )
     fit = result_of(model)
-    if fit.estimates.reason:
-        raise ValueError(fit.estimates.reason)
+    if fit.estimates.why_no_errors:
+        raise ValueError(fit.estimates.why_no_errors)
     if logit and fit.link.name != "logit":
         raise ValueError(
             "Only the logit link has odds ratios and proportional odds, and this is "

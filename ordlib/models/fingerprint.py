@@ -1,0 +1,96 @@
+"""What a fit keeps of its rows: a few numbers that recognise them, and never the rows."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ordlib._common import Array
+from ordlib.fitting.rows import Block, Rows, dense
+
+_FIRST_ROWS = 32  # These rule out nearly every column of measurements, at no cost.
+_SINGLE_ROUNDING = 1e-5  # A column may have been in single precision in one of the fits.
+
+
+class Fingerprint(NamedTuple):
+    """This tells whether the rows that a test is given, or those of another fit, are the same.
+
+    Attributes
+    ----------
+    loglik
+        The log-likelihood at the estimates, with any random intercepts at 0.
+    columns
+        The `correlations` of the columns, if they have names.
+    groups
+        A number for each way in which the rows are grouped.
+    offset
+        The `offset_moments`, if there is an offset.
+    """
+
+    loglik: float = np.nan
+    columns: Mapping[str, float] = {}
+    groups: Mapping[str, float] = {}
+    offset: tuple[float, ...] = ()
+
+    def changed(self, columns: Mapping[str, float]) -> list[str]:
+        """Of the columns that both know, those that differ."""
+        known = [name for name in columns if name in self.columns]
+        return [n for n in known if abs(columns[n] - self.columns[n]) > _SINGLE_ROUNDING]
+
+    def regrouped(self, groups: Mapping[str, float]) -> list[str]:
+        """Of the groupings that both know, those that differ."""
+        known = [name for name in groups if name in self.groups]
+        return [n for n in known if abs(groups[n] - self.groups[n]) > 1e-9 * groups[n]]
+
+
+@np.errstate(all="ignore")
+def correlations(rows: Rows) -> Array:
+    """The size of each column's correlation with the level, which no order or unit changes."""
+    level = rows.level - np.average(rows.level, weights=rows.weight)
+    # Subtracting any one row keeps a column that is far from 0 from swamping its own variance.
+    first_row = dense(rows.part(slice(1)).block().X)[0]
+    centred = replace(rows, level=level, centre=first_row)
+
+    def moments(block: Block) -> tuple[Array, Array, Array]:
+        weight = block.weights()
+        return weight @ block.X, weight @ block.X**2, block.weighted(block.level) @ block.X
+
+    total, squares, products = centred.sum(moments)
+    level_variance = np.average(level**2, weights=rows.weight)
+    return np.abs(products) / np.sqrt(level_variance * (rows.total_weight * squares - total**2))
+
+
+def two_values(rows: Rows, names: list[str]) -> dict[str, tuple[float, float]]:
+    """The lower and the higher value of each column that has only two."""
+    sample = np.sort(dense(rows.part(slice(_FIRST_ROWS)).block().X), axis=0)
+    candidates = np.flatnonzero(np.count_nonzero(np.diff(sample, axis=0), axis=0) < 2)
+    if not candidates.size:
+        return {}
+    low = sample[0, candidates]
+    high = sample[-1, candidates]
+    has_more = np.zeros(len(candidates), dtype=bool)
+    are_indicators = np.all(low == 0) and np.all(high == 1)
+    for block in rows.blocks():
+        X = block.X if len(candidates) == rows.n_features else block.X[:, candidates]
+        X = dense(X)
+        # Comparing with single numbers is about three times as fast as comparing by column.
+        known = (0, 1) if are_indicators else (low, high)
+        if (np.equal(X, known[0]) | np.equal(X, known[1])).all():
+            continue  # The usual block has no new value, and this is quicker than finding its ends.
+        lowest = np.minimum(low, X.min(0))
+        highest = np.maximum(high, X.max(0))
+        # The ends so far are values too, and may now lie between the new ends.
+        for values in (X, low[None], high[None]):
+            has_more |= ((values > lowest) & (values < highest)).any(0)
+        low, high = lowest, highest
+    found = np.flatnonzero(~has_more & (low < high))
+    return {names[candidates[j]]: (float(low[j]), float(high[j])) for j in found}
+
+
+def offset_moments(rows: Rows) -> tuple[float, ...]:
+    """Its spread, and the part that goes with the level. Thresholds absorb any constant."""
+    if rows.offset is None:
+        return ()
+    moments = np.cov(rows.offset, rows.level, ddof=0, aweights=rows.weight)
+    return float(np.sqrt(moments[0, 0])), float(moments[0, 1] / np.sqrt(moments[1, 1]))
