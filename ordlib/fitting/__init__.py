@@ -12,7 +12,7 @@ from ordlib.fitting.freedom import (
     bartlett,
     hotelling,
 )
-from ordlib.fitting.newton import minimize
+from ordlib.fitting.newton import Minimum, minimize
 from ordlib.fitting.objective import Objective
 from ordlib.fitting.predictor import SharedThresholds, Wanted, at_thresholds, by_threshold
 from ordlib.fitting.rows import Block, Rows, dense, weighted_gram
@@ -28,6 +28,7 @@ __all__ = [
     "DegreesOfFreedom",
     "Errors",
     "LinearFit",
+    "Minimum",
     "Objective",
     "Problem",
     "Reference",

@@ -15,7 +15,8 @@ with notebooks_extra():
     from ordlib.plots.moving import sliders
 
 if TYPE_CHECKING:
-    from ordlib.study.plots.fits import calibration, probabilities, scores
+    from ordlib.study.plots.calibration import calibration
+    from ordlib.study.plots.fits import probabilities, scores
     from ordlib.study.plots.forests import odds_ratios, proportional_odds
 
 __all__ = [
@@ -33,7 +34,7 @@ __all__ = [
 ]
 
 _STUDY = {
-    "calibration": "ordlib.study.plots.fits:calibration",
+    "calibration": "ordlib.study.plots.calibration:calibration",
     "probabilities": "ordlib.study.plots.fits:probabilities",
     "scores": "ordlib.study.plots.fits:scores",
     "odds_ratios": "ordlib.study.plots.forests:odds_ratios",

@@ -28,23 +28,25 @@ def formula_fit_warnings(
     X = study.rows.block().X
     point = np.append(fit.coef, fit.thresholds)
     places = predictor.split(np.arange(len(point)))
-    zeta = predictor.split(point).zeta
-    runaway = np.abs(zeta) * np.ptp(predictor.columns(X).scale, axis=0) > _RUNAWAY
+    log_sigma_ranges = np.abs(predictor.split(point).zeta) * np.ptp(predictor.columns(X).scale, 0)
+    is_runaway = log_sigma_ranges > _RUNAWAY
+
+    # The core's warnings name collinear and separating columns. Find what else has no bound.
     if fit.covariance is None:
-        loose = places.zeta[runaway]
+        unbounded = places.zeta[is_runaway]
     else:
         redundant = [j for each in fit.dependencies for j in (each.column, *each.on)]
-        explained = np.isin(predictor.column_of, fit.separating + redundant)
-        loose = np.flatnonzero(~fit.covariance.identified[: len(fit.coef)] & ~explained)
+        is_explained = np.isin(predictor.column_of, fit.separating + redundant)
+        unbounded = np.flatnonzero(~fit.covariance.identified[: len(fit.coef)] & ~is_explained)
         fit = fit._replace(converged=not fit.separating)
     warnings = warnings_of(fit, layout.columns, penalty=False)
-    if loose.size:
+    if unbounded.size:
         names = np.array(layout.coefficient_names())
-        of_scale, by_cut = (names[np.intersect1d(loose, at)] for at in (places.zeta, places.gamma))
-        warnings.append(
-            SeparationWarning(_unbounded_message(names[loose], by_cut, of_scale, runaway.any()))
-        )
-    crossing = layout.crossing(point, X)[1]
+        of_scale = names[np.intersect1d(unbounded, places.zeta)]
+        by_cut = names[np.intersect1d(unbounded, places.gamma)]
+        message = _unbounded_message(names[unbounded], by_cut, of_scale, is_runaway.any())
+        warnings.append(SeparationWarning(message))
+    _, crossing = layout.crossing(point, X)
     if crossing:
         warnings.append(LevelWarning(crossing))
     return warnings

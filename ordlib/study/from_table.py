@@ -81,15 +81,29 @@ def fit_formula(
     """
     columns = column_names(data)
     weights = as_pandas(weights)
-    name = getattr(weights, "name", weights)
-    model = FormulaModel(formula, link=link, alpha=alpha, classes=classes, n_nodes=n_nodes)
-    model.set_params(robust=robust, cluster=cluster, strata=strata, nominal=nominal, scale=scale)
-    model.set_params(sampling_weights=sampling_weights)
+    weights_column = None
     if isinstance(weights, str):
-        model.weights = weights
+        weights_column = weights
         weights = None
+    model = FormulaModel(
+        formula,
+        link=link,
+        alpha=alpha,
+        weights=weights_column,
+        robust=robust,
+        cluster=cluster,
+        strata=strata,
+        sampling_weights=sampling_weights,
+        nominal=nominal,
+        scale=scale,
+        n_nodes=n_nodes,
+        classes=classes,
+    )
     spec = Specification.read(model.get_params(deep=False), columns)
-    model.formula = spec.formula
+    model.formula = spec.formula  # A refit to a wider table must not give "." a new meaning.
+
+    # weights=data["n"] is as good as weights="n", so later questions can find that column too.
+    name = getattr(weights, "name", None)
     if isinstance(name, str) and name in columns and take(data, [name])[name].equals(weights):
         model.weights = name
         spec = replace(spec, sources=spec.sources._replace(weights=name))

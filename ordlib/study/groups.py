@@ -48,11 +48,15 @@ def places_of_groups(known: pd.Index, table: pd.DataFrame) -> Array:
 
 
 def _codes(frame: pd.DataFrame, names: list[str]) -> tuple[Array, pd.Index]:
+    """Number the distinct combinations of these columns, and give their labels."""
     table = frame[names]
     require_complete(table)
     for name in names:
         refuse_respellings(table[name])
-    parts = [pd.Index(values)[codes] for codes, values in (distinct(table[n]) for n in table)]
+    parts = []
+    for name in table:
+        codes, values = distinct(table[name])
+        parts.append(pd.Index(values)[codes])
     rows = pd.MultiIndex.from_arrays(parts) if len(parts) > 1 else parts[0]
     codes, labels = rows.factorize(sort=True)
     return codes, labels.set_names(names)
@@ -108,31 +112,42 @@ def clusters_drawn(table: pd.DataFrame, sources: Sources, frequencies: Any) -> D
 def _survey_design(
     frame: pd.DataFrame, sources: Sources, rows: Rows, drawn: Drawn | None
 ) -> Survey:
-    cluster = sources.cluster
-    strata = sources.strata
-    sampled = sources.sampling_weights
-    weight = np.ones(len(rows)) if rows.weight is None else rows.weight
-    stratum, names = _codes(frame, [strata]) if strata else (np.zeros(len(frame), int), None)
-    unit = np.arange(len(frame))
-    if cluster:
-        unit = pd.factorize(stratum * len(frame) + _codes(frame, [cluster])[0])[0]
-    copies = np.ones(unit.max() + 1)
-    of_unit = np.zeros(unit.max() + 1, int)
-    of_unit[unit] = stratum
-    if not (cluster or sampled):
-        copies, weight = weight, copies
-    size = np.bincount(of_unit, copies)
-    if drawn:  # each stratum's clusters that have no complete row, as one more unit with no score
+    """A unit is a cluster, or without ``cluster=`` a row."""
+    n_rows = len(rows)
+    stratum = np.zeros(n_rows, int)
+    names = None
+    if sources.strata:
+        stratum, names = _codes(frame, [sources.strata])
+    unit = np.arange(n_rows)
+    if sources.cluster:  # Two strata may use one label for different clusters.
+        cluster, _ = _codes(frame, [sources.cluster])
+        unit = pd.factorize(stratum * n_rows + cluster)[0]
+    n_units = unit.max() + 1
+    stratum_of_unit = np.zeros(n_units, int)
+    stratum_of_unit[unit] = stratum
+
+    # A weight multiplies its row's score, unless it counts independent copies of the row.
+    weight = np.ones(n_rows) if rows.weight is None else rows.weight
+    if sources.cluster or sources.sampling_weights:
+        multiplier = weight
+        copies = np.ones(n_units)
+    else:
+        multiplier = np.ones(n_rows)
+        copies = weight
+    n_with_rows = copies.sum()
+
+    sizes = np.bincount(stratum_of_unit, copies)
+    if drawn:  # Each stratum's clusters that have no rows are copies of one unit with no score.
         places = [0] if names is None else places_among(list(drawn), names.to_series())
-        whole = np.maximum(size, np.array([*drawn.values(), 0])[places])
-        copies = np.append(copies, whole - size)
-        of_unit = np.append(of_unit, range(len(size)))
-        size = whole
-    if size.min() <= 1:
-        where = "The data" if names is None else f"Stratum {listing(names[size <= 1])}"
+        sizes_drawn = np.maximum(sizes, np.array([*drawn.values(), 0])[places])
+        copies = np.append(copies, sizes_drawn - sizes)
+        stratum_of_unit = np.append(stratum_of_unit, range(len(sizes)))
+        sizes = sizes_drawn
+    if sizes.min() <= 1:
+        where = "The data" if names is None else f"Stratum {listing(names[sizes <= 1])}"
         advice = "Give a finer cluster=" if names is None else "Merge it with a similar stratum"
         raise ValueError(f"{where} has only one cluster, which shows no variance. {advice}.")
-    if copies[np.bincount(unit, minlength=len(copies)) > 0].sum() <= 1:
+    if n_with_rows <= 1:
         raise ValueError("Only one cluster has any weight, and one shows no variance.")
-    sums = sparse.csr_array((weight, (unit, np.arange(len(rows)))), (len(copies), len(rows)))
-    return Survey(sums, copies, of_unit, bool(sampled))
+    sums = sparse.csr_array((multiplier, (unit, np.arange(n_rows))), (len(copies), n_rows))
+    return Survey(sums, copies, stratum_of_unit, bool(sources.sampling_weights))

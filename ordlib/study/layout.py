@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import gen_batches
 
 from ordlib._common import Array, listing
 from ordlib.fitting import Rows, dense
@@ -116,8 +117,13 @@ class FormulaLayout(Layout):
         self.sources = sources
         self.levels = levels
         self.nominal_means = nominal_means
-        widths = map(roles.width, ("shared", "nominal", "scale"))
-        self.predictor = Varying(len(levels.fitted) - 1, *widths, scale=sigma)  # type: ignore[misc]
+        self.predictor = Varying(
+            n_thresholds=len(levels.fitted) - 1,
+            n_shared=roles.width("shared"),
+            n_nominal=roles.width("nominal"),
+            n_scale=roles.width("scale"),
+            scale=sigma,
+        )
         self.columns = roles.names
         self.terms = roles.terms()
         self.variables = roles.variables
@@ -180,16 +186,17 @@ class FormulaLayout(Layout):
         closing = np.diff(at.gamma)
         own = [np.array(term.columns, dtype=int) - self.predictor.n_shared for term in terms]
         rows = np.zeros(len(u), dtype=bool)
-        cuts = set[int]()
-        blame = set[int]()
-        step = _CELLS // len(at.theta)
-        for block in (slice(start, start + step) for start in range(0, len(u), step)):
-            crossed = np.diff(at.theta - u[block] @ at.gamma) < 0
-            rows[block] = found = crossed.any(1)
-            cuts.update(np.flatnonzero(crossed.any(0)))
+        cuts: set[int] = set()
+        blame: set[int] = set()
+        for block in gen_batches(len(u), _CELLS // len(at.theta)) if len(u) else []:
+            is_crossed = np.diff(at.theta - u[block] @ at.gamma) < 0
+            has_crossing = is_crossed.any(1)
+            rows[block] = has_crossing
+            cuts.update(np.flatnonzero(is_crossed.any(0)))
             # Blame the term that does most to close each gap, from where the average row has it.
-            away = u[block][found] - self.nominal_means
-            blame.update(np.argmax([(away[:, j] @ closing[j])[crossed[found]] for j in own], 0))
+            deviations = u[block][has_crossing] - self.nominal_means
+            by_term = [(deviations[:, j] @ closing[j])[is_crossed[has_crossing]] for j in own]
+            blame.update(np.argmax(by_term, axis=0))
         if not cuts:
             return rows, ""
         names = self.levels.cuts

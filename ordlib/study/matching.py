@@ -36,9 +36,8 @@ def refuse_respellings(column: pd.Series, known: Sequence[Any] = ()) -> None:
     if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype):
         return
     first_spelt = {spelling(label): label for label in known if isinstance(label, str)}
-    for label in sorted(
-        each for each in set(column.unique()) - set(known) if isinstance(each, str)
-    ):
+    new = [label for label in set(column.unique()) - set(known) if isinstance(label, str)]
+    for label in sorted(new):
         other = first_spelt.setdefault(spelling(label), label)
         if other != label:
             raise ValueError(
@@ -60,7 +59,8 @@ def places_among(known: Sequence[Any], column: pd.Series) -> Array:
         )
     fractions = {np.float32(value): value for value in place_of if _is_fraction(value)}
     for value in filter(_is_fraction, values):
-        if (twin := fractions.get(np.float32(value))) and same_number(*np.array([twin, value])):
+        twin = fractions.get(np.float32(value))
+        if twin and same_number(*np.array([twin, value])):
             place_of.setdefault(value, place_of[twin])
     return np.array([*(place_of.get(value, -1) for value in values), -1])[codes]
 

@@ -17,10 +17,10 @@ from ordlib.models.linear import LinearModel, estimates_of
 from ordlib.models.predictions import Edges
 from ordlib.models.summary import Summary
 from ordlib.models.truth import Scored
-from ordlib.study import diagnosis, weighted
+from ordlib.study import diagnosis
 from ordlib.study.fitting.mixed.search import RandomFit
 from ordlib.study.fitting.study import Study
-from ordlib.study.formulas import operators, pitfalls
+from ordlib.study.formulas import pitfalls
 from ordlib.study.formulas.roles import Roles
 from ordlib.study.frames import (
     Observations,
@@ -32,8 +32,9 @@ from ordlib.study.frames import (
     take,
     without_missing,
 )
-from ordlib.study.groups import Drawn, Grouped, clusters_drawn, grouped, places_of_groups
+from ordlib.study.groups import clusters_drawn, grouped, places_of_groups
 from ordlib.study.layout import FormulaLayout, PlainLayout
+from ordlib.study.preparation import Prepared, prepare
 from ordlib.study.result import Clusters, Random, Result
 from ordlib.study.row_predictions import RowEdges
 from ordlib.study.specification import Specification
@@ -303,7 +304,8 @@ class FormulaModel(CumulativeLink):
         if state.pop("_result_", None):
             fit = self._result_
             layout = self._layout()
-            survey, random = (part and tuple(part) for part in (fit.survey, fit.random))
+            survey = fit.survey and tuple(fit.survey)
+            random = fit.random and tuple(fit.random)
             state["_study_"] = (
                 layout.roles,
                 tuple(layout.sources),
@@ -326,106 +328,99 @@ class FormulaModel(CumulativeLink):
                 fit, layout, survey and Clusters(*survey), random and Random(*random), kurtosis
             )
 
-    # Fitting: the specification, the design, the study, its fit, and what is kept of that
+    # Fitting: options make a Specification, rows are Prepared, and a Study fits them to a Result.
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, offset: Any = None) -> list[Warning]:
         spec = Specification.read(self.get_params(deep=False), column_names(X))
         frame = take(X, spec.needed(y, sample_weight))
-        return self._fit_to(spec, Observations(frame, y, sample_weight), offset)
+        given = prepare(spec, Observations(frame, y, sample_weight), offset, drawn=None)
+        return self._fit_to(spec, given, offset=offset)
 
     def _fit_complete_rows(self, spec: Specification, X: Any, weights: Any) -> Self:
+        """The way in for `fit_formula`, which drops incomplete rows where `fit` refuses them."""
         table = take(X, spec.needed(None, None))
-        rows, dropped = without_missing(table, table, None, weights)
-        drawn = clusters_drawn(table, spec.sources, weights) if dropped else None
-        return self._fit_safely(lambda: self._fit_to(spec, rows, None, dropped, drawn))
+        rows, dropped_note = without_missing(table, table, None, weights)
+        drawn = clusters_drawn(table, spec.sources, weights) if dropped_note else None
+        given = prepare(spec, rows, None, drawn)
+        return self._fit_safely(lambda: self._fit_to(spec, given, dropped_note))
 
     def _fit_to(
-        self,
-        spec: Specification,
-        rows: Observations,
-        offset: Any,
-        dropped: str = "",
-        drawn: Drawn | None = None,
+        self, spec: Specification, given: Prepared, dropped_note: str = "", offset: Any = None
     ) -> list[Warning]:
-        y = column_or_values(rows.X, spec.sources.outcome if rows.y is None else rows.y)
-        weight = _weights(spec, rows.X, rows.weights)
-        known = features.offsets(offset, len(rows.X))
-        (frame, y, weight), places = counted(Observations(rows.X, y, weight))
-        if places is not None:
-            known = None if known is None else known[places]
-            drawn = drawn or clusters_drawn(
-                rows.X, spec.sources, _weights(spec, rows.X, rows.weights)
-            )
-        spec.check_counts(weight)
-        counts = None if weight is None else weighted.as_counts(weight, len(frame))
-
-        operators.check_offsets(spec.formula, spec.terms)
-        table = self._predictors(spec, frame)
-        roles, design, warnings = Roles.learn(
-            spec.terms, spec.nominal, spec.scale, table, bool(spec.alpha), counts
+        """`dropped_note` is for the summary. Its warning was given when the rows were dropped."""
+        data = self._training(given.X, given.y, given.weight, given.offset)
+        layout = FormulaLayout(
+            given.roles, spec.sources, self._levels, spec.sigma, given.nominal_means()
         )
-        for text in spec.texts:
-            operators.check_terms(text, roles.categorical_factors, spec.reserved)
-        X, offsets = np.split(design, [len(roles.names)], axis=1)
-        if offsets.size:
-            known = offsets.sum(1) + (0 if known is None else known)
-        data = self._training(X, y, weight, known)
-        nominal = X[:, roles.width("shared") :][:, : roles.width("nominal")]
-        means = nominal.mean(0) if weight is None else weight @ nominal / weight.sum()
-        layout = FormulaLayout(roles, spec.sources, self._levels, spec.sigma, means)
-        warnings += data.warnings
+        ungrouped = Study(
+            rows=data.rows,
+            link=spec.link,
+            predictor=layout.predictor,
+            stopping=data.stopping,
+            alpha=spec.alpha,
+            fixed=data.fixed,
+            n_nodes=spec.n_nodes,
+            settles=spec.settles,
+        )
+        # Weights that count nobody allow no errors, unless those ignore the unit of the weights.
+        has_errors = spec.ignores_unit_of_weights or features.are_whole(given.weight)
+        robust = spec.robust and has_errors
+        study, group_labels = grouped(ungrouped, given.frame, spec.sources, robust, given.drawn)
 
-        study = Study(data.rows, spec.link, layout.predictor, data.stopping, spec.alpha, data.fixed)
-        # Clustered errors do not depend on the unit of the weights, so those need not be counts.
-        is_survey = bool(spec.sources.sampling_weights or spec.sources.cluster)
-        robust = spec.robust and (is_survey or features.are_whole(weight))
-        study = study._replace(n_nodes=spec.n_nodes, settles=spec.settles)
-        groups = grouped(study, frame, spec.sources, robust, drawn)
-        fit, random = groups.study.fit()
+        fit, random = study.fit()
 
+        warnings = given.warnings + data.warnings
         if fit.dependencies:
-            warnings += _empty_cells(roles, frame)
-        warnings += diagnosis.formula_fit_warnings(fit, random, layout, groups.study)
+            warnings += _empty_cells(given.roles, given.frame)
+        warnings += diagnosis.formula_fit_warnings(fit, random, layout, study)
         warnings += local_optimum_warning(spec.link, self.link)
-        clusters = intercepts = None
-        survey = groups.study.survey
-        if survey:
-            clusters = Clusters(survey.copies.sum(), len(survey.stratum_sizes), drawn)
-        if random:
-            intercepts = self._keep_intercepts(random, groups)
-        notes = [*warnings, dropped] if dropped else warnings
-        fingerprint = _fingerprint(fit, groups.study, layout.columns)
+
+        notes = [*warnings, dropped_note] if dropped_note else warnings
+        fingerprint = _fingerprint(fit, study, layout.columns)
         self._keep(fit, study.problem, layout.coefficient_names(), offset, notes, fingerprint)
-        numbers = [name for name in layout.variables if name not in layout.categories]
-        self._estimates_ = self._estimates_.with_weights(None if is_survey else weight)
-        if self._estimates_.covariance:
-            found = two_values(Rows(table[numbers].to_numpy(float), data.rows.level), numbers)
-            self._estimates_ = replace(self._estimates_, two_valued=found)
-        self.coef_ = fit.coef[: roles.width("shared")]
-        self.outcome_ = spec.sources.outcome
-        self.loglik_ = self._estimates_.loglik
-        kurtosis = weighted.kurtosis(nominal, data.rows.block().weights()) if nominal.size else 0.0
-        self._result_ = Result(self._estimates_, layout, clusters, intercepts, kurtosis)
+        if not has_errors:
+            self._estimates_ = self._estimates_.with_weights(given.weight)
+        intercepts = None if random is None else self._keep_intercepts(random, study, group_labels)
+        self._keep_result(spec, given, layout, study, intercepts)
         return warnings
 
-    def _predictors(self, spec: Specification, frame: pd.DataFrame) -> pd.DataFrame:
-        columns = list(spec.predictors.values())
-        outcome = spec.sources.outcome
-        if outcome in columns:
-            raise ValueError(f"The outcome {outcome!r} is also a predictor. Remove it there.")
-        self.feature_names_in_ = np.array(columns, dtype=object)
-        self.n_features_in_ = len(columns)
-        return frame[list(spec.predictors)]
+    def _keep_result(
+        self,
+        spec: Specification,
+        given: Prepared,
+        layout: FormulaLayout,
+        study: Study,
+        intercepts: Random | None,
+    ) -> None:
+        """Set what a formula fit has beyond the attributes of every linear model."""
+        if self._estimates_.covariance:
+            numbers = [name for name in layout.variables if name not in layout.categories]
+            raw_columns = Rows(given.frame[numbers].to_numpy(float), study.rows.level)
+            two_valued = two_values(raw_columns, numbers)
+            self._estimates_ = replace(self._estimates_, two_valued=two_valued)
+        clusters = None
+        if study.survey:
+            n_strata = len(study.survey.stratum_sizes)
+            clusters = Clusters(study.survey.copies.sum(), n_strata, given.drawn)
+        kurtosis = given.nominal_kurtosis()
+        self._result_ = Result(self._estimates_, layout, clusters, intercepts, kurtosis)
+        self.coef_ = self.coef_[: given.roles.width("shared")]
+        self.loglik_ = self._estimates_.loglik
+        self.outcome_ = spec.sources.outcome
+        self.feature_names_in_ = np.array(list(spec.predictors.values()), dtype=object)
+        self.n_features_in_ = len(spec.predictors)
 
-    def _keep_intercepts(self, random: RandomFit, groups: Grouped) -> Random:
-        self.random_sd_ = pd.Series(random.sd, list(groups.labels), name="sd")
+    def _keep_intercepts(
+        self, random: RandomFit, study: Study, group_labels: dict[str, pd.Index]
+    ) -> Random:
+        self.random_sd_ = pd.Series(random.sd, list(group_labels), name="sd")
         self.random_effects_ = {
             name: pd.DataFrame(intercepts._asdict(), labels)
-            for (name, labels), intercepts in zip(groups.labels.items(), random.intercepts)
+            for (name, labels), intercepts in zip(group_labels.items(), random.intercepts)
         }
-        n_groups = {name: len(labels) for name, labels in groups.labels.items()}
+        n_groups = {name: len(labels) for name, labels in group_labels.items()}
         sd = dict(self.random_sd_)
-        return Random(sd, random.sd_factor, random.n_nodes, n_groups, groups.study.settles)
+        return Random(sd, random.sd_factor, random.n_nodes, n_groups, study.settles)
 
     # Predicting
 
@@ -476,17 +471,8 @@ def result_of(model: LinearModel) -> Result:
     if isinstance(model, FormulaModel):
         check_is_fitted(model)
         return model._result_
-    return Result(estimates := estimates_of(model), PlainLayout(model, estimates))
-
-
-def _weights(spec: Specification, frame: pd.DataFrame, given: Any) -> Array | None:
-    spec.check_weights(given)
-    if given is None:
-        given = spec.sources.weights or spec.sources.sampling_weights
-    weight = features.frequency_weights(column_or_values(frame, given), len(frame))
-    if weight is not None and spec.sources.sampling_weights:  # only ratios matter, so count rows
-        return weight * np.count_nonzero(weight) / weight.sum()
-    return weight
+    estimates = estimates_of(model)
+    return Result(estimates, PlainLayout(model, estimates))
 
 
 def _empty_cells(roles: Roles, frame: pd.DataFrame) -> list[Warning]:

@@ -18,20 +18,42 @@ _COLUMN_OPTIONS = ["cluster", "strata", "sampling_weights", "weights"]
 
 @dataclass(frozen=True)
 class Specification:
-    formula: str  # with any "." spelled out
-    texts: list[str]  # that formula, and any nominal and scale terms as formulas
+    """What to fit, before any row has been read.
+
+    Attributes
+    ----------
+    formula
+        The formula, with any "." spelled out.
+    texts
+        That formula, and any nominal and scale terms written as formulas.
+    terms, nominal, scale
+        formulaic's terms of the formula, of ``nominal=`` and of ``scale=``.
+    predictors
+        The table's column for each name that the terms read. The two may differ in case.
+    sources
+        The columns that have other parts to play.
+    held
+        Whether the user gave the thresholds.
+    n_nodes
+        The quadrature's nodes, at first.
+    settles
+        Whether those nodes are then doubled until the answer settles.
+    """
+
+    formula: str
+    texts: list[str]
     terms: list[Any]
     nominal: list[Any]
     scale: list[Any]
-    predictors: dict[str, Any]  # the table's column for each name that the terms read
+    predictors: dict[str, Any]
     sources: Sources
     link: Link
     sigma: float
     alpha: float
-    held: bool  # whether the thresholds are given
+    held: bool
     robust: bool
     n_nodes: int
-    settles: bool  # whether the nodes are then doubled until the answer settles
+    settles: bool
 
     @classmethod
     def read(cls, options: Mapping[str, Any], columns: list[Any]) -> Self:
@@ -51,16 +73,10 @@ class Specification:
         outcome, terms, groups = text.parse(formula)
         sources = Sources(find_column(outcome, columns) or outcome, groups, **named)
 
-        varies = isinstance(options["scale"], str)
-        n_nodes = FIRST_NODES if len(groups) == 1 else 1
-        if options["n_nodes"] is not None:
-            n_nodes = count("n_nodes", options["n_nodes"])
-            if not groups:
-                raise ValueError(
-                    "n_nodes belongs to a random intercept. Add one, as in (1 | group)."
-                )
+        has_scale_terms = isinstance(options["scale"], str)
+        n_nodes = _n_nodes(options["n_nodes"], len(groups))
         nominal = _extra_terms("nominal", options["nominal"], terms, columns)
-        scale = _extra_terms("scale", options["scale"] if varies else None, terms, columns)
+        scale = _extra_terms("scale", options["scale"] if has_scale_terms else None, terms, columns)
         names = variables([*terms, *nominal, *scale], columns)
         extras = [each for each in (options["nominal"], options["scale"]) if isinstance(each, str)]
         spec = cls(
@@ -72,20 +88,23 @@ class Specification:
             predictors={name: find_column(name, columns) for name in names},
             sources=sources,
             link=as_link(options["link"]),
-            sigma=1.0 if varies else number("scale", options["scale"]),
+            sigma=1.0 if has_scale_terms else number("scale", options["scale"]),
             alpha=number("alpha", options["alpha"], zero=True),
             held=options["thresholds"] is not None,
             robust=bool(options["robust"] or sources.of_survey),
             n_nodes=n_nodes,
             settles=len(groups) == 1 and options["n_nodes"] is None,
         )
-        twins = _second_spellings(names, columns)
-        if not twins:
+        # Two spellings of one column would make two terms, so write it one way and start again.
+        respellings = _second_spellings(names, columns)
+        if not respellings:
             return spec
         texts = {"formula": formula, "nominal": options["nominal"], "scale": options["scale"]}
-        changed = {option: text.respelled(given, twins) for option, given in texts.items()}
+        changed = {option: text.respelled(given, respellings) for option, given in texts.items()}
         if changed == texts:
-            raise ValueError(f"{listing(twins)} names a column a second way. Spell it one way.")
+            raise ValueError(
+                f"{listing(respellings)} names a column a second way. Spell it one way."
+            )
         return cls.read({**options, **changed}, columns)
 
     def __post_init__(self) -> None:
@@ -137,6 +156,11 @@ class Specification:
             )
 
     @property
+    def ignores_unit_of_weights(self) -> bool:
+        """Whether the errors stay the same if every weight is doubled."""
+        return bool(self.sources.sampling_weights or self.sources.cluster)
+
+    @property
     def reserved(self) -> list[str]:
         """The columns that have another part to play, and which "." therefore leaves out."""
         sources = self.sources
@@ -150,6 +174,15 @@ class Specification:
         outcome = names_among(sources.outcome if y is None else y)
         counts = names_among(sources.weights if weights is None else weights)
         return [*outcome, *self.predictors, *sources.of_survey, *counts, *sources.of_groups]
+
+
+def _n_nodes(given: int | None, n_factors: int) -> int:
+    if given is None:
+        return FIRST_NODES if n_factors == 1 else 1
+    n_nodes = count("n_nodes", given)
+    if not n_factors:
+        raise ValueError("n_nodes belongs to a random intercept. Add one, as in (1 | group).")
+    return n_nodes
 
 
 def _second_spellings(names: list[str], columns: list[Any]) -> dict[str, str]:

@@ -20,49 +20,67 @@ MAX_LEVELS = 5_000
 
 
 def sandwich(
-    model_based: Covariance, rows: Rows, link: Link, predictor: Varying, point: Array, by: Survey
+    model_based: Covariance,
+    rows: Rows,
+    link: Link,
+    predictor: Varying,
+    point: Array,
+    survey: Survey,
 ) -> Covariance:
-    """M is the scatter of the clusters' adjusted scores about their stratum's mean."""
-    whitened, banded = _scores(model_based.factor, rows, link, predictor, point, by)
-    leverages = leverages_of(model_based, rows, link, predictor, point, by)
+    """M, the meat, is the scatter of the clusters' adjusted scores about their stratum's mean."""
     k = predictor.n_thresholds
+    whitened, in_theta = _scores(model_based.factor, rows, link, predictor, point, survey)
+    leverages = leverages_of(model_based, rows, link, predictor, point, survey)
     root = model_based.factor
-    factor = by.bessel
-    influential = list(leverages.influential)
-    if influential:
-        n_whitened = root.shape[1]
+    factor = survey.bessel
+    if leverages.influential:
         root = leverages.root
-        scores = np.hstack([whitened[influential], banded[influential] @ root[-k:, n_whitened:]])
-        whitened = np.pad(whitened, ((0, 0), (0, root.shape[1] - n_whitened)))
-        for cluster, score in zip(influential, scores):
-            whitened[cluster] += leverages.adjusted(cluster, score[:, None])[:, 0] - score
-        if not by.is_stratified:  # The adjustment takes the place of G / (G − 1).
-            factor[influential] = 1
+        whitened = _with_adjustment(whitened, in_theta, leverages)
+        if not survey.is_stratified:  # The adjustment takes the place of G / (G − 1).
+            factor[list(leverages.influential)] = 1
 
-    across = by.scatter(banded, whitened, factor)
+    across = survey.scatter(in_theta, whitened, factor)
     meat = np.block(
         [
-            [by.scatter(whitened, whitened, factor), across.T],
-            [across, by.scatter(banded, banded, factor)],
+            [survey.scatter(whitened, whitened, factor), across.T],
+            [across, survey.scatter(in_theta, in_theta, factor)],
         ]
     )
-    top, bottom = np.split(_root(meat), [root.shape[1]])
-    robust = root @ top
-    robust[-k:] += model_based.conditional_times(bottom)
+    # With M = RRᵀ, the sandwich has the factor H⁻¹R, and H⁻¹ acts on each part of R in its own way.
+    whitened_part, theta_part = np.split(_root(meat), [root.shape[1]])
+    robust = root @ whitened_part
+    robust[-k:] += model_based.conditional_times(theta_part)
     all_coefficients = identified_part(np.eye(predictor.n_coefficients), model_based)
     freedom = degrees_of_freedom(leverages, all_coefficients)
     return Covariance(robust, np.zeros((2, k)), model_based.flat, freedom)
 
 
+def _with_adjustment(whitened: Array, in_theta: Matrix, leverages: Leverages) -> Array:
+    """Add what CR2 gives to each influential score, in the wider coordinates of the leverages."""
+    influential = list(leverages.influential)
+    n_whitened = whitened.shape[1]
+    added_columns = leverages.root[-in_theta.shape[1] :, n_whitened:]
+    scores = np.hstack([whitened[influential], in_theta[influential] @ added_columns])
+    adjusted = np.pad(whitened, ((0, 0), (0, added_columns.shape[1])))
+    for cluster, score in zip(influential, scores):
+        adjusted[cluster] += leverages.adjusted(cluster, score[:, None])[:, 0] - score
+    return adjusted
+
+
 def leverages_of(
-    model_based: Covariance, rows: Rows, link: Link, predictor: Varying, point: Array, by: Survey
+    model_based: Covariance,
+    rows: Rows,
+    link: Link,
+    predictor: Varying,
+    point: Array,
+    survey: Survey,
 ) -> Leverages:
     curvatures = RowCurvatures.at(point, rows.block(), link, predictor)
-    return Leverages(model_based, curvatures, by, exact=link.convex and not predictor.n_scale)
+    return Leverages(model_based, curvatures, survey, exact=link.convex and not predictor.n_scale)
 
 
 def _scores(
-    factor: Array, rows: Rows, link: Link, predictor: Varying, point: Array, by: Survey
+    factor: Array, rows: Rows, link: Link, predictor: Varying, point: Array, survey: Survey
 ) -> tuple[Array, Matrix]:
     """Each cluster's score s, as Fᵀs and as its part in θ.
 
@@ -80,8 +98,8 @@ def _scores(
             in_w = slopes.dz[:, None] * block.X[:, :d] @ factor[:d]
             yield in_w + slopes.others @ factor[d:-k] + own @ factor[-k:]
 
-    totals = cluster_totals(by.sums, whitened(), factor.shape[1])
-    return totals, by.sums @ sparse.vstack(in_thresholds, format="csr")
+    totals = cluster_totals(survey.sums, whitened(), factor.shape[1])
+    return totals, survey.sums @ sparse.vstack(in_thresholds, format="csr")
 
 
 def _root(matrix: Array) -> Array:

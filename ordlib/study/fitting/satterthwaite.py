@@ -20,19 +20,24 @@ _MOST_ENTRIES = 2**22
 
 
 def degrees_of_freedom(leverages: Leverages, all_coefficients: Array) -> DegreesOfFreedom:
-    """With a source for each coefficient, and for the thresholds of an average row."""
+    """With a source for each coefficient, and for the thresholds of an average row.
+
+    A fit keeps no clusters, yet any later quantity needs degrees of freedom. So every parameter is
+    written as a sum of a few sources, whose own degrees of freedom are worked out here.
+    """
     n_coefficients = all_coefficients.shape[1]
     cuts = leverages.cuts
     coefficients, thresholds = np.split(leverages.root, [n_coefficients])
     sd = np.linalg.norm(coefficients, axis=1)
     standardised = coefficients / np.where(sd > 0, sd, 1)[:, None]
-    following = np.linalg.lstsq(standardised.T, thresholds.T, rcond=None)[0].T
-    centred = (thresholds - following @ standardised)[cuts]
+    regression = np.linalg.lstsq(standardised.T, thresholds.T, rcond=None)[0].T
+    centred = (thresholds - regression @ standardised)[cuts]
+    # With many levels only some cuts are sources, and the others take from their neighbours.
     nearness = [np.interp(range(len(thresholds)), cuts, each) for each in np.eye(len(cuts))]
     loadings = np.block(
         [
             [np.diag(sd), np.zeros((n_coefficients, len(cuts)))],
-            [following, np.transpose(nearness) * np.linalg.norm(centred, axis=1)],
+            [regression, np.transpose(nearness) * np.linalg.norm(centred, axis=1)],
         ]
     )
     sources = np.vstack([standardised, centred]).T
@@ -102,35 +107,40 @@ def _wishart_df(leverages: Leverages, contrasts: Array, variances: Array) -> Arr
 
     # Any other cluster is taken to spread its variance evenly over the contrasts that it can reach.
     n_rows = np.diff(survey.sums.indptr) if survey.sampled else survey.sums.sum(1)
-    reach = np.clip(n_rows, 1, q)
+    n_reached = np.clip(n_rows, 1, q)
     by_stratum = survey.by_stratum @ variances
     mean = by_stratum.sum(0)
-    spread = np.einsum("g,gb,gb->b", own_factor * (1 + 1 / reach), variances, variances)
-    spread += (1 + 1 / q) * total_factor @ by_stratum**2
+    total_variance = np.einsum("g,gb,gb->b", own_factor * (1 + 1 / n_reached), variances, variances)
+    total_variance += (1 + 1 / q) * total_factor @ by_stratum**2
     if not chosen.size:
-        return (1 + 1 / q) * mean**2 / spread
+        return (1 + 1 / q) * mean**2 / total_variance
 
+    # The chosen clusters add their exact blocks. First centre them within each stratum.
     own, left, right = _blocks(leverages, chosen, contrasts)
     copies, stratum = survey.copies[chosen], survey.stratum[chosen]
     for h in np.unique(stratum) if survey.is_stratified else ():
         members = stratum == h
         total = np.tensordot(copies[members], own[members], 1)
         with_others = 2 * (1 + 1 / q) * _trace(total) * by_stratum[h]
-        spread += total_factor[h] * (_product(total, total) + with_others)
+        total_variance += total_factor[h] * (_product(total, total) + with_others)
         for side in (left, right):
             side[members] -= centring[h] * np.tensordot(copies[members], side[members], 1)
             side[members] /= np.sqrt(1 - centring[h])
+
+    # Then add each cluster's block with itself.
     from_fit = left @ right.swapaxes(-1, -2)
     mean += copies @ _trace(own + from_fit)
-    spread += own_factor[chosen] @ _product(own, own)
-    spread += 2 * (copies / (1 - centring[stratum])) @ _product(own, from_fit)
+    total_variance += own_factor[chosen] @ _product(own, own)
+    total_variance += 2 * (copies / (1 - centring[stratum])) @ _product(own, from_fit)
+
+    # Last come the terms that the fit brings in, for every pair of clusters.
     for side in (left, right):
         side *= np.sqrt(copies)[:, None, None, None]
     for b in range(len(contrasts)):
-        for n_blocks in (len(chosen) * q, len(chosen)):  # for the norms, and then for the traces
+        for n_blocks in (len(chosen) * q, len(chosen)):  # These give the norms and the traces.
             sides = left[:, b].reshape(n_blocks, -1), right[:, b].reshape(n_blocks, -1)
-            spread[b] += _squared_norm_of_product(*sides)
-    return (1 + 1 / q) * mean**2 / spread
+            total_variance[b] += _squared_norm_of_product(*sides)
+    return (1 + 1 / q) * mean**2 / total_variance
 
 
 def _blocks(leverages: Leverages, chosen: Array, contrasts: Array) -> tuple[Array, Array, Array]:

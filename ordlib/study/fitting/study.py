@@ -8,6 +8,7 @@ import numpy as np
 
 from ordlib._common import Array
 from ordlib.fitting import (
+    Block,
     LinearFit,
     Problem,
     Rows,
@@ -27,15 +28,29 @@ from ordlib.study.fitting.varying import Varying
 
 
 class Study(NamedTuple):
+    """Everything that a fit needs, as arrays.
+
+    Attributes
+    ----------
+    fixed
+        Thresholds that are held, if the user gave any.
+    groups
+        For each random factor, each row's group.
+    settles
+        Whether one factor's `n_nodes` are doubled until the answer settles.
+    survey
+        The clusters and strata, if the errors are to be robust.
+    """
+
     rows: Rows
     link: Link
     predictor: Varying
     stopping: Stopping
     alpha: float = 0.0
     fixed: Array | None = None
-    groups: Mapping[str, Array] = {}  # each row's group, by random factor
+    groups: Mapping[str, Array] = {}
     n_nodes: int = 1
-    settles: bool = False  # whether one factor's nodes are then doubled until the answer settles
+    settles: bool = False
     survey: Survey | None = None
 
     @property
@@ -79,6 +94,7 @@ class Study(NamedTuple):
             fit, random = fit_mixed(rows, link, k, codes, self.n_nodes, self.stopping)
         if fit.covariance is None or accuracy.separating_factors(fit, random, data, codes):
             return fit._replace(converged=False, covariance=None), random
+        # The degrees of freedom depend on each row's curvature, with its intercepts at their modes.
         known = accuracy.intercepts_by_row(random, codes).sum(0)
         data = data._replace(offset=known if data.offset is None else known + data.offset)
         at_modes = RowCurvatures.at(np.append(fit.coef, fit.thresholds), data, link, self.predictor)
@@ -88,8 +104,11 @@ class Study(NamedTuple):
 
     def loglik(self, point: Array) -> float:
         """With any random intercepts at 0."""
-        slopes = self.predictor.row_slopes
-        return -self.rows.sum(lambda b: (b.weights() @ slopes(self.link, point, b).loss,))[0]
+
+        def summed_loss(block: Block) -> tuple[float]:
+            return (block.weights() @ self.predictor.row_slopes(self.link, point, block).loss,)
+
+        return -self.rows.sum(summed_loss)[0]
 
     def signatures(self) -> dict[str, float]:
         """A number for each way of grouping the rows, which no order or relabelling changes."""

@@ -5,9 +5,11 @@ from numpy.linalg import LinAlgError
 
 from ordlib._common import Array
 from ordlib.fitting import (
+    Block,
     Covariance,
     DegreesOfFreedom,
     LinearFit,
+    Minimum,
     Objective,
     Problem,
     Rows,
@@ -41,52 +43,33 @@ def fit_unequal(
 ) -> LinearFit:
     """The fit's `dependencies` and `separating` are those of the plain fit to x and u."""
     _check_size(predictor)
-    X, level, weight, offset = block = rows.block()
+    block = rows.block()
     k = predictor.n_thresholds
     n_linear = predictor.n_shared + predictor.n_nominal
+    linear_rows = Rows(block.X[:, :n_linear], block.level, block.weight, offset=block.offset)
     problem = Problem(link, SharedThresholds(k, scale=predictor.scale))
-    plain = fit_linear(Rows(X[:, :n_linear], level, weight, offset=offset), problem, stopping)
+    plain = fit_linear(linear_rows, problem, stopping)
 
     # Centring s multiplies w, γ and θ by a factor, which an offset or a held value cannot share.
-    share = block.weights() / rows.total_weight
-    centre = share @ X
-    if offset is not None or start is not None:
+    centre = block.weights() / rows.total_weight @ block.X
+    if block.offset is not None or start is not None:
         centre[n_linear:] = 0
     if start is None:
         coef = np.append(plain.coef, np.zeros(predictor.n_scale))[predictor.column_of]
         start = np.append(coef, plain.thresholds)
     shift = _threshold_shift(predictor, centre)
-    order = np.argsort(level, kind="stable")
-    weight, offset = (None if part is None else part[order] for part in (weight, offset))
-    X = X.take(order, axis=0)
-    X -= centre
-    squares = np.append(
-        np.einsum("n,nj,nj->j", share[order], X, X)[predictor.column_of], np.ones(k)
-    )
-    squares = np.where(squares > 0, squares, 1) / predictor.scale**2
-    objective = Objective(Rows(X, level[order], weight, offset=offset), link, predictor, 0, squares)
+    objective = _centred_objective(block, link, predictor, centre)
     found = minimize(objective, start - shift @ start, stopping)
+    point, jacobian = _uncentred(found, predictor, centre[n_linear:], shift)
 
-    zeta = np.arange(predictor.n_coefficients - predictor.n_scale, predictor.n_coefficients)
-    log_growth = centre[n_linear:] @ found.point[zeta]
-    if abs(log_growth) > _FARTHEST_ORIGIN and found.converged:
-        raise ValueError(
-            "The estimates refer to the σ of a row whose scale columns are 0, and that is so far "
-            "from the data that they would overflow. Write those terms as center(a)."
-        )
-    growth = np.full(len(start), np.exp(np.clip(log_growth, -_FARTHEST_ORIGIN, _FARTHEST_ORIGIN)))
-    growth[zeta] = 1
-    jacobian = growth[:, None] * (np.eye(len(start)) + shift)
-    point = jacobian @ found.point
-    jacobian[:, zeta] += np.outer(point, centre[n_linear:])
-    jacobian[zeta[:, None], zeta] = np.eye(len(zeta))
+    zeta = predictor.split(np.arange(len(point))).zeta
     covariance = None
     n_flat = 0
     try:
         inverse = invert_singular(found.hessian, objective.metric, lambda steps: jacobian @ steps)
         n_flat = inverse.flat.shape[1]
         freedom = DegreesOfFreedom(*bartlett(rows.total_weight, len(point) - n_flat - k))
-        vague = zeta[_vague(inverse.factor[zeta], predictor.columns(X).scale)]
+        vague = zeta[_vague(inverse.factor[zeta], predictor.columns(block.X).scale)]
         flat = np.hstack([inverse.flat, np.eye(len(point))[:, vague]])
         covariance = Covariance(inverse.factor, np.zeros((2, k)), flat, freedom)
     except LinAlgError:
@@ -102,6 +85,44 @@ def fit_unequal(
         converged=found.converged and covariance is not None and n_flat <= redundant,
         covariance=covariance if found.converged else None,
     )
+
+
+def _centred_objective(block: Block, link: Link, predictor: Varying, centre: Array) -> Objective:
+    """The rows are sorted by level, as `Varying.sums` needs them."""
+    order = np.argsort(block.level, kind="stable")
+    X = block.X.take(order, axis=0)
+    X -= centre
+    weight = None if block.weight is None else block.weight[order]
+    offset = None if block.offset is None else block.offset[order]
+    rows = Rows(X, block.level[order], weight, offset=offset)
+
+    share = block.weights()[order] / rows.total_weight
+    by_column = np.einsum("n,nj,nj->j", share, X, X)
+    squares = np.append(by_column[predictor.column_of], np.ones(predictor.n_thresholds))
+    squares = np.where(squares > 0, squares, 1) / predictor.scale**2
+    return Objective(rows, link, predictor, alpha=0, mean_squares=squares)
+
+
+def _uncentred(
+    found: Minimum, predictor: Varying, centre_of_s: Array, shift: Array
+) -> tuple[Array, Array]:
+    """The point for the user's own columns, and its Jacobian in the point that was found."""
+    size = len(found.point)
+    zeta = predictor.split(np.arange(size)).zeta
+    log_growth = centre_of_s @ found.point[zeta]
+    if abs(log_growth) > _FARTHEST_ORIGIN and found.converged:
+        raise ValueError(
+            "The estimates refer to the σ of a row whose scale columns are 0, and that is so far "
+            "from the data that they would overflow. Write those terms as center(a)."
+        )
+    growth = np.full(size, np.exp(np.clip(log_growth, -_FARTHEST_ORIGIN, _FARTHEST_ORIGIN)))
+    growth[zeta] = 1
+    jacobian = growth[:, None] * (np.eye(size) + shift)
+    point = jacobian @ found.point
+    # The growth itself depends on ζ, which alone does not grow.
+    jacobian[:, zeta] += np.outer(point, centre_of_s)
+    jacobian[zeta[:, None], zeta] = np.eye(len(zeta))
+    return point, jacobian
 
 
 def _vague(factor: Array, s: Array) -> Array:

@@ -1,6 +1,7 @@
 """The second predictor, whose thresholds and σ may differ from row to row."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -115,60 +116,80 @@ class Varying:
             by_cut = np.zeros((len(dz), self.n_nominal, self.n_thresholds + 2))
             by_cut[rows, :, block.level] = -lower[:, None] * u
             by_cut[rows, :, block.level + 1] = -upper[:, None] * u
-            by_spread = -(at.a * lower + at.b * upper)[:, None] * s
-            others = np.hstack([by_cut[..., 1:-1].reshape(len(dz), -1), by_spread])
+            by_scale_column = log_sigma_slope(at, lower, upper)[:, None] * s
+            others = np.hstack([by_cut[..., 1:-1].reshape(len(dz), -1), by_scale_column])
         return RowSlopes(terms.value, dz, others, lower, upper)
 
     def sums(self, loss: Loss, point: Array, block: Block, wanted: Wanted) -> tuple:
         """A row's loss has four arguments, each linear in the point: z, lower, upper and log σ."""
-        (a, b, gap, _), t = self.terms(loss, point, block)
-        d_spread = -(a * t.d_lower + b * t.d_upper)  # raising log σ shrinks both edges
-        slopes = block.weighted(np.array([t.dz, t.d_lower, t.d_upper, d_spread]))
-        # Each spring's length is an edge or the gap, and changes with log σ by minus itself.
-        lower = a * t.cross_lower
-        upper = b * t.cross_upper
-        between = gap * t.cross_between
-        curvatures = {
-            (0, 0): t.dzz,
-            (0, 1): -t.cross_lower,
-            (0, 2): -t.cross_upper,
-            (1, 1): t.cross_lower + t.cross_between,
-            (1, 2): -t.cross_between,
-            (2, 2): t.cross_upper + t.cross_between,
-            (0, 3): lower + upper - t.dz,
-            (1, 3): between - lower - t.d_lower,
-            (2, 3): -between - upper - t.d_upper,
-            (3, 3): a * lower + b * upper + gap * between - d_spread,
-        }
-        p = len(point)
-        gradient = np.zeros(p)
-        hessian = np.zeros((p, p))
+        at, terms = self.terms(loss, point, block)
+        d_log_sigma = log_sigma_slope(at, terms.d_lower, terms.d_upper)
+        slopes = block.weighted(np.array([terms.dz, terms.d_lower, terms.d_upper, d_log_sigma]))
+        curvatures = _curvatures(at, terms) if wanted.hessian else {}
+
+        size = len(point)
+        gradient = np.zeros(size)
+        half_hessian = np.zeros((size, size))
         # Rows of one level share their parameters, and the fit has sorted them by level.
         starts = np.flatnonzero(np.diff(block.level, prepend=-1))
-        for rows in map(slice, starts, [*starts[1:], None]):
-            inputs = self.inputs(block.X[rows], block.level[rows.start])
+        for start, stop in pairwise([*starts, len(block.level)]):
+            rows = slice(start, stop)
+            inputs = self.inputs(block.X[rows], block.level[start])
             for (places, columns), slope in zip(inputs, slopes):
                 gradient[places] += slope[rows] @ columns
-            for (i, j), curvature in curvatures.items() if wanted.hessian else ():
-                (left, A), (right, B) = inputs[i], inputs[j]
-                part = A.T @ (B * block.weighted(curvature)[rows, None])
-                hessian[left[:, None], right] += part if i != j else part / 2
-        hessian += hessian.T.copy()
-        if self.held is not None:
-            gradient[self.held] = hessian[self.held] = hessian[:, self.held] = 0
+            for (i, j), curvature in curvatures.items():
+                left_places, left = inputs[i]
+                right_places, right = inputs[j]
+                part = left.T @ (right * block.weighted(curvature)[rows, None])
+                half_hessian[left_places[:, None], right_places] += part if i != j else part / 2
+        hessian = half_hessian + half_hessian.T
+
+        if self.held is not None:  # With no slope and no coupling, Newton's step leaves it alone.
+            gradient[self.held] = 0
+            hessian[self.held, :] = 0
+            hessian[:, self.held] = 0
             hessian[self.held, self.held] = 1
-        sums = block.weighted(t.value).sum(), gradient
-        return (*sums, hessian, np.zeros((0, p)), np.zeros((2, 0))) if wanted.hessian else sums
+        value = block.weighted(terms.value).sum()
+        if not wanted.hessian:
+            return value, gradient
+        # The thresholds are inside this one dense block, so the border and the bands are empty.
+        return value, gradient, hessian, np.zeros((0, size)), np.zeros((2, 0))
 
     def inputs(self, X: Array, level: int) -> list[tuple[Array, Array]]:
         """For each of the four arguments, its parameters' places and the columns they multiply."""
         x, u, s = self.columns(X)
-        w, gamma, zeta, theta = self.split(np.arange(self.n_coefficients + self.n_thresholds))
-        for_cut = np.column_stack([-u, np.ones(len(u))])
-        lower, upper = (
-            (np.append(gamma[:, cut], theta[cut]), for_cut)
-            if 0 <= cut < self.n_thresholds
-            else (theta[:0], for_cut[:, :0])
-            for cut in (level - 1, level)
-        )
-        return [(w, x), lower, upper, (zeta, s)]
+        places = self.split(np.arange(self.n_coefficients + self.n_thresholds))
+        of_cut = np.column_stack([-u, np.ones(len(u))])
+
+        def threshold(cut: int) -> tuple[Array, Array]:
+            if 0 <= cut < self.n_thresholds:
+                return np.append(places.gamma[:, cut], places.theta[cut]), of_cut
+            return places.theta[:0], of_cut[:, :0]  # An infinite threshold has no parameters.
+
+        return [(places.w, x), threshold(level - 1), threshold(level), (places.zeta, s)]
+
+
+def log_sigma_slope(at: Segment, d_lower: Array, d_upper: Array) -> Array:
+    """The loss's slope in log σ. Raising that shrinks each edge in proportion to itself."""
+    return -(at.a * d_lower + at.b * d_upper)
+
+
+def _curvatures(at: Segment, terms: SegmentTerms) -> dict[tuple[int, int], Array]:
+    """The upper triangle of each row's second derivatives, in z, lower, upper and log σ."""
+    z, lower, upper, log_sigma = range(4)
+    by_a = at.a * terms.cross_lower
+    by_b = at.b * terms.cross_upper
+    by_gap = at.gaps * terms.cross_between
+    slope = log_sigma_slope(at, terms.d_lower, terms.d_upper)
+    return {
+        (z, z): terms.dzz,
+        (z, lower): -terms.cross_lower,
+        (z, upper): -terms.cross_upper,
+        (lower, lower): terms.cross_lower + terms.cross_between,
+        (lower, upper): -terms.cross_between,
+        (upper, upper): terms.cross_upper + terms.cross_between,
+        (z, log_sigma): by_a + by_b - terms.dz,
+        (lower, log_sigma): by_gap - by_a - terms.d_lower,
+        (upper, log_sigma): -by_gap - by_b - terms.d_upper,
+        (log_sigma, log_sigma): at.a * by_a + at.b * by_b + at.gaps * by_gap - slope,
+    }

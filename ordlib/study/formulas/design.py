@@ -85,7 +85,8 @@ class Design(NamedTuple):
             if values.dtype == object and any(isinstance(value, str) for value in values):
                 raise ValueError(f"Column {name!r} holds text, and held numbers in the fit.")
             return values.astype(float) if pd.api.types.infer_dtype(values) == "boolean" else values
-        places = places_among(known := self.categories[name], column)
+        known = self.categories[name]
+        places = places_among(known, column)
         if places.min() < 0:
             unseen = sorted(distinct(column[places < 0])[1], key=str)
             raise ValueError(
@@ -131,8 +132,9 @@ def learn(
             frame[name] = frame[name].cat.remove_unused_categories()
         declared[name] = frame[name].dtype
     if not code_in(terms):
+        # Bare columns teach nothing but their categories, so one row of each is enough.
         firsts = [~frame[name].duplicated() for name in frame if frame[name].dtype.kind == "O"]
-        frame = frame[np.any([frame.index == 0, *firsts], axis=0)]  # all that there is to learn
+        frame = frame[np.any([frame.index == 0, *firsts], axis=0)]
     functions = FUNCTIONS if counts is None else FUNCTIONS | weighted_transforms(counts)
     materializer = Materializer(frame, functions)
     materializer.room = min(most_columns, MAX_DESIGN_ENTRIES // max(n_rows, 1))
@@ -150,7 +152,8 @@ def learn(
         ) from None
     categories = {name: [False, True] for name in frame if frame[name].dtype == bool}
     for factor in factors:
-        known = coded.levels if (coded := spec.factor_contrasts.get(factor)) else None
+        coded = spec.factor_contrasts.get(factor)
+        known = coded.levels if coded else None
         for name in reads(factor, names):
             if known is not None and set(known) == set(frame[name].unique()):
                 categories[name] = list(known)

@@ -34,7 +34,8 @@ def plain_errors(advice: str = "") -> Iterator[None]:
         with np.errstate(all="ignore"):
             yield
     except (FormulaicError, SyntaxError) as error:
-        if isinstance(new := error.__cause__, NewCategory):
+        new = error.__cause__
+        if isinstance(new, NewCategory):
             raise ValueError(f"The fit never saw the categories {new}. Drop those rows.") from None
         cause = str(error).splitlines()[0]
         raise ValueError(f"The formula cannot be evaluated: {cause} {advice}".strip()) from error

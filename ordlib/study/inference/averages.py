@@ -167,8 +167,11 @@ def _averages_at(
 
 
 def _tails(means: Slopes) -> Slopes:
-    value, coefficients = (part[::-1].cumsum(0)[::-1] for part in (means.value, means.coefficients))
-    value[0], coefficients[0] = value[0].round(), 0  # all rows reach the lowest level
+    """The chance of each level or a higher one."""
+    value = means.value[::-1].cumsum(0)[::-1]
+    coefficients = means.coefficients[::-1].cumsum(0)[::-1]
+    value[0] = value[0].round()  # All rows reach the lowest level. Rounding keeps a NaN.
+    coefficients[0] = 0
     # The slopes in all higher thresholds cancel.
     return Slopes(value, coefficients, means.lower, np.zeros(len(value)))
 
@@ -186,8 +189,12 @@ def _places_of_levels(fit: Result, what: str) -> Array:
 def _probability_table(
     fit: Result, means: list[Slopes], places: Array, index: pd.Index, level: float
 ) -> pd.DataFrame:
-    found = [[mean.value, *errors_by_level(fit, mean)] for mean in means]
-    p, std_error, df, inflation = np.hstack([np.pad(f, ((0, 0), (0, 1)))[:, places] for f in found])
+    parts = []
+    for mean in means:
+        by_fitted_level = np.array([mean.value, *errors_by_level(fit, mean)])
+        with_zero = np.pad(by_fitted_level, ((0, 0), (0, 1)))
+        parts.append(with_zero[:, places])
+    p, std_error, df, inflation = np.hstack(parts)
     table = identified_table(p, Errors(std_error, df, inflation), index, level)
     p = table["estimate"].clip(0, 1).to_numpy()
     with np.errstate(all="ignore"):
@@ -277,10 +284,8 @@ def _effects(
             before = _averages_at(fit, design, frame, name, low, weight)
             after = _averages_at(fit, design, frame, name, high, weight)
             is_indicator = (low, high) == (0, 1)
-            yield (
-                name if is_indicator else f"{name}: {high:g} vs {low:g}",
-                Difference(before, after),
-            )
+            title = name if is_indicator else f"{name}: {high:g} vs {low:g}"
+            yield title, Difference(before, after)
         elif not others and term.factors == {name} and term.role == "shared":
             # All plain columns act through the score alone, so they share one derivative.
             if by_score is None:

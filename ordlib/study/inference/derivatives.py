@@ -10,11 +10,17 @@ from ordlib.inputs.features import require_finite
 from ordlib.study.formulas.roles import Term
 from ordlib.study.result import Result
 
-_NUDGE = 1e-5  # of a central difference, as a share of the column's spread
-_FINER, _MOST_ROUNDS = 100, 9  # each round's nudge is so much shorter than the last
-_SETTLED = 1e-4  # how closely two rounds must agree
+# A central difference first steps this share of the column's spread, and then ever shorter.
+_NUDGE = 1e-5
+_FINER = 100
+_MOST_ROUNDS = 9
+# Two rounds must agree this closely.
+_SETTLED = 1e-4
 _ROUNDING = 100 * np.finfo(float).eps
-_STRETCHES, _PIECES, _ZOOMS = 16, 32, 6  # of the search for a step, which magnifies a billion times
+# With these, the search for a step magnifies each stretch of the range a billion times.
+_STRETCHES = 16
+_PIECES = 32
+_ZOOMS = 6
 
 
 def design_with(fit: Result, design: Array, frame: pd.DataFrame, name: str, values: Any) -> Array:

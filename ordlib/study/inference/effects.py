@@ -186,9 +186,8 @@ def _unknown(fit: Result, name: Any) -> str:
 
 def variable(fit: Result, name: Any) -> str:
     """The fit's own name for a predictor, which may be given by its position."""
-    if isinstance(name, int | np.integer) and -len(fit.layout.variables) <= name < len(
-        fit.layout.variables
-    ):
+    n_variables = len(fit.layout.variables)
+    if isinstance(name, int | np.integer) and -n_variables <= name < n_variables:
         return fit.layout.variables[name]
     found = find_column(name, fit.layout.variables)
     if found is None:

@@ -84,7 +84,8 @@ def predicted_probabilities(model: Any, X: Any, level: float = 0.95) -> pd.DataF
     design = fit.layout.design(frame)
     found = np.empty((5, len(design), len(fit.levels.fitted)))
     crossed = crossed_rows(fit, design)
-    for j, slopes in enumerate(_slopes_by_level(fit, block := fit.layout.rows(design).block())):
+    block = fit.layout.rows(design).block()
+    for j, slopes in enumerate(_slopes_by_level(fit, block)):
         in_w = slopes.dz[:, None] * fit.predictor.columns(block.X).shared
         loss = Slopes(slopes.loss, np.hstack([in_w, slopes.others]), slopes.lower, slopes.upper)
         relative = level_errors(fit, j, loss)
@@ -171,7 +172,8 @@ def _slopes_by_level(fit: Result, block: Block) -> Iterator[RowSlopes]:
         slopes = np.zeros((4, len(offset)))
         for t, mass in normal_nodes(sd):
             node = fit.predictor.row_slopes(fit.link, point, at._replace(offset=offset + sd * t))
-            p = p + (share := mass * np.exp(-node.loss))
+            share = mass * np.exp(-node.loss)
+            p = p + share
             slopes += share * [node.dz, t * node.dz, node.lower, node.upper]
         dz, d_sd, lower, upper = slopes / np.where(p > 0, p, 1)
         with np.errstate(divide="ignore"):

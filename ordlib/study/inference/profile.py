@@ -77,23 +77,32 @@ def profile_intervals(
 def _limit(fit: Result, study: Study, j: int, reach: float) -> float:
     """A bracketed secant search on the root of the statistic, which is nearly straight."""
     factor = fit.covariance.factor
-    path = np.sign(reach) * factor @ factor[j] / np.linalg.norm(factor[j])  # per standard error
+    # Along this path, the other parameters follow j as the covariance predicts. It is in errors.
+    path = np.sign(reach) * factor @ factor[j] / np.linalg.norm(factor[j])
     target = abs(reach)
     inside = 0.0
     outside = np.inf
-    last = (0.0, 0.0)
+    last_distance = 0.0
+    last_root = 0.0
     distance = target
     for _ in range(_MOST_REFITS):
         fall = fit.estimates.loglik - _held_loglik(fit, study, j, distance * path)
         root = np.sqrt(2 * max(fall, 0))
-        if abs(root - target) < _FOUND or outside - inside < _FOUND and np.isfinite(root):
+        is_pinned = outside - inside < _FOUND and np.isfinite(root)
+        if abs(root - target) < _FOUND or is_pinned:
             return fit.estimates.point[j] + distance * path[j]
-        inside, outside = (distance, outside) if root < target else (inside, distance)
+        if root < target:
+            inside = distance
+        else:
+            outside = distance
         with np.errstate(all="ignore"):
-            guess = distance + (target - root) * (distance - last[0]) / (root - last[1])
-        last = distance, root
-        halfway = (inside + outside) / 2 if outside < np.inf else 2 * inside
-        distance = guess if inside < guess < min(outside, 4 * distance) else halfway
+            secant = distance + (target - root) * (distance - last_distance) / (root - last_root)
+        last_distance = distance
+        last_root = root
+        if inside < secant < min(outside, 4 * distance):
+            distance = secant
+        else:
+            distance = (inside + outside) / 2 if outside < np.inf else 2 * inside
     return np.nan
 
 

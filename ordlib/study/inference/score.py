@@ -9,6 +9,7 @@ from ordlib._common import Array
 from ordlib.fitting import Block, Reference
 from ordlib.study.fitting.study import Study
 from ordlib.study.fitting.survey import Survey
+from ordlib.study.fitting.varying import log_sigma_slope
 
 _SINGULAR = 1e-9  # of the information, against that of a standardised column
 
@@ -134,7 +135,7 @@ class _LargerModel:
         edges, terms = self.predictor.terms(self.link, self.point, block)
         probability = np.exp(-terms.value)
         dz, lower, upper = np.where(probability > 0, [terms.dz, terms.d_lower, terms.d_upper], 0)
-        slopes = [dz, lower, upper, -(edges.a * lower + edges.b * upper)]
+        slopes = [dz, lower, upper, log_sigma_slope(edges, lower, upper)]
         inputs = self.predictor.inputs(self.X[rows], level)
         for cut, slope in ((level - 1, lower), (level, upper)):
             if 0 <= cut < k:

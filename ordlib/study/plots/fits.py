@@ -1,41 +1,34 @@
 """Pictures of what a fitted model predicts."""
 
 from collections.abc import Mapping
-from itertools import cycle, pairwise
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from scipy import stats
 
 from ordlib._common import Array
 from ordlib.inputs.conversion import as_pandas
-from ordlib.inputs.features import are_whole
-from ordlib.inputs.labels import encode, ranks_of, read_labels
-from ordlib.models.wrappers import levels_of
+from ordlib.inputs.labels import encode, read_labels
 from ordlib.plots.canvas import level_colors, panels
 from ordlib.study import weighted
-from ordlib.study.frames import Observations, counted, take
+from ordlib.study.frames import Observations, counted
 from ordlib.study.inference.averages import RANKS, adjusted_predictions, level_values
 from ordlib.study.inference.effects import variable
 from ordlib.study.inference.guards import likelihood_fit
 from ordlib.study.inference.probabilities import predicted_probabilities
 from ordlib.study.model import FormulaModel, result_of
-from ordlib.study.plots.clusters import ROOM, Clusters
 from ordlib.study.plots.names import literal, shades_for, side_legend
+from ordlib.study.plots.side_by_side import ROOM, SideBySide
 from ordlib.study.plots.stacks import MOST_BARS, stacks
 from ordlib.study.result import Result
-from ordlib.study.wording import rounded
 
 _LIMITS = ["estimate", "lower", "upper"]
 _MOST_CURVES = 12  # past this many, the mean of the levels is drawn
 _MOST_GROUPS = 12
 _MOST_POINTS = 40  # past this many, groups are hard to compare, so their levels are stacked
-_BINS = 5
-_PALE = 0.6  # so that black shows on the darkest bar
-_OBSERVED: dict[str, Any] = {"color": "black", "marker": "o", "markersize": 3, "linewidth": 0.9}
 _DASHES = ["-", "--", ":", "-."]
 _MARKERS = "os^Dv<>PX*hp"
 
@@ -109,23 +102,22 @@ def probabilities(
             return _stacked(model, fit, (predictor, by), groups, held, ax)
     # Points stand side by side, so the groups' do not tangle as long as they fit across the page.
     apart = categorical and len(fit.layout.categories[predictor]) * n_levels * len(groups) <= ROOM
-    mean = n_levels * (1 if apart else len(groups)) > _MOST_CURVES
-    if len(groups) > (_MOST_GROUPS if mean or categorical else len(_DASHES)):
+    shows_mean = n_levels * (1 if apart else len(groups)) > _MOST_CURVES
+    if len(groups) > (_MOST_GROUPS if shows_mean or categorical else len(_DASHES)):
         raise ValueError(f"{by!r} has too many categories for one picture. Draw each with at=.")
 
-    steps = _steps(fit, frame[predictor], 25 if mean else 100)
-    n_curves = len(groups) * (1 if mean else n_levels)
-    clusters = Clusters(predictor, steps, n_curves, ax) if categorical else None
-    ax = clusters.ax if clusters else ax or panels(width=8.5, height=4)
-    shades = level_colors(len(groups) if mean else n_levels)
+    steps = _steps(fit, frame[predictor], 25 if shows_mean else 100)
+    n_curves = len(groups) * (1 if shows_mean else n_levels)
+    marks = SideBySide(predictor, steps, n_curves, ax) if categorical else None
+    ax = marks.ax if marks else ax or panels(width=8.5, height=4)
+    shades = level_colors(len(groups) if shows_mean else n_levels)
     keys = []
     incomplete = False
     for g, (group, dashes, marker) in enumerate(zip(groups, cycle(_DASHES), _MARKERS)):
-        grid = pd.DataFrame(held | {predictor: steps} | ({by: group} if by else {}))[
-            fit.layout.variables
-        ]
+        values = held | {predictor: steps} | ({by: group} if by else {})
+        grid = pd.DataFrame(values)[fit.layout.variables]
         rows = grid if fit.layout.named else grid.to_numpy()
-        if mean:
+        if shows_mean:
             table = adjusted_predictions(
                 model, rows[:1], {predictor: steps}, what="mean", level=level
             )
@@ -134,31 +126,30 @@ def probabilities(
         incomplete |= bool(table["estimate"].hasnans)
         curves = table[_LIMITS].to_numpy().reshape(len(steps), -1, 3).transpose(1, 2, 0)
         for j, (p, lower, upper) in enumerate(curves):
-            shade = shades[g if mean else j]
-            if clusters:
-                clusters.points(j * len(groups) + g, p, lower, upper, color=shade, marker=marker)
+            shade = shades[g if shows_mean else j]
+            if marks:
+                marks.points(j * len(groups) + g, p, lower, upper, color=shade, marker=marker)
             else:
                 ax.plot(steps, p, color=shade, linestyle=dashes if by else _DASHES[j % 2])
                 ax.fill_between(steps, lower, upper, color=shade, alpha=0.2 / len(groups), lw=0)
         style: dict[str, Any] = {"marker": marker, "ls": ""} if categorical else {"ls": dashes}
-        keys.append(Line2D([], [], color=shades[g] if mean else "0.3", **style))
+        keys.append(Line2D([], [], color=shades[g] if shows_mean else "0.3", **style))
 
-    handles, labels = (
-        ([], []) if mean else (list(ax.lines[: len(shades)]), list(fit.levels.classes))
-    )
+    handles = [] if shows_mean else list(ax.lines[: len(shades)])
+    labels = [] if shows_mean else list(fit.levels.classes)
     if by:
         handles = handles + keys
         labels = labels + [_is(by, group) for group in groups]
     if handles:
         side_legend(ax, handles, labels)
     _set_title(ax, fit, held, incomplete)
-    what = "probability" if not mean else RANKS if level_values(fit) is None else "mean"
-    values = clusters.values if clusters else ax.yaxis
-    values.set_label_text(f"{what}, with {100 * level:g}% interval")
-    if not clusters:
-        ax.set(xlabel=literal(predictor, 70), ylim=(None if mean else 0, None))
-    elif not mean:
-        clusters.start_at_zero()
+    what = "probability" if not shows_mean else RANKS if level_values(fit) is None else "mean"
+    axis = marks.values if marks else ax.yaxis
+    axis.set_label_text(f"{what}, with {100 * level:g}% interval")
+    if not marks:
+        ax.set(xlabel=literal(predictor, 70), ylim=(None if shows_mean else 0, None))
+    elif not shows_mean:
+        marks.start_at_zero()
     return ax
 
 
@@ -226,7 +217,7 @@ def _in_words(value: Any) -> str:
     return f"{value:,.6g}" if isinstance(value, float) else str(value)
 
 
-def _observations(model: Any, X: Any, y: Any, weights: Any, by: Any = None) -> Observations:
+def observations(model: Any, X: Any, y: Any, weights: Any, by: Any = None) -> Observations:
     """The rows, labels and weights to use with any model. A formula fit finds its own."""
     if isinstance(model, FormulaModel):
         return counted(result_of(model).layout.observations(X, y, weights, by))[0]
@@ -266,7 +257,7 @@ def scores(
     >>> ax = plots.scores(model, election)
     """
     shades = shades_for(model.levels_)
-    X, y, weight = _observations(model, X, y, sample_weight)
+    X, y, weight = observations(model, X, y, sample_weight)
     z = model.predict_latent(X)
     level = encode(read_labels(y, len(z)), model.levels_).level
     labels = [literal(label, 24) for label in model.levels_]
@@ -282,152 +273,3 @@ def scores(
     which = "the lines are the thresholds" if shared else "without the nominal terms"
     ax.set(xlabel=f"score z ({which})", ylabel="true level")
     return ax
-
-
-def calibration(
-    model: Any,
-    X: Any,
-    y: Any = None,
-    by: Any = None,
-    sample_weight: Any = None,
-    *,
-    ax: Axes | None = None,
-) -> Axes:
-    """Each level's fitted share as a bar, and its observed share as a point, in groups of rows.
-
-    Where the model fits, a point's line reaches the end of its bar. The lines are 95% Wilson
-    intervals, which allow for a fit's weights and clusters. Past 12 levels, neighbours are pooled
-    into five.
-
-    Parameters
-    ----------
-    model : estimator
-        A fitted model of ordlib.
-    X : DataFrame or array-like
-        The rows to draw.
-    y : array-like of shape (n_rows,), optional
-        Their labels. A formula fit finds its own in X.
-    by : str or int, optional
-        The column of X that makes the groups. One with more than 12 numbers is cut into fifths. By
-        default the groups are fifths of the predicted mean rank.
-    sample_weight : array-like of shape (n_rows,), optional
-        Their weights. A formula fit finds its own in X.
-    ax : Axes, optional
-        Where to draw. By default a new figure is opened.
-
-    Returns
-    -------
-    Axes
-        The plot.
-
-    Examples
-    --------
-    >>> from ordlib import datasets, fit_formula, plots
-    >>> election = datasets.load_anes96()
-    >>> model = fit_formula("PID ~ selfLR + educ", election)
-    >>> ax = plots.calibration(model, election, by="educ")
-    """
-    X, y, weight = _observations(model, X, y, sample_weight, by)
-    if not hasattr(model, "predict_proba"):
-        raise ValueError(
-            f"{type(model).__name__} gives no probabilities here, so there are no fitted shares to "
-            "draw. Use ProportionalOdds or AllThreshold(loss='logistic'), or draw plots.scores."
-        )
-    by_class = model.predict_proba(X)
-    levels = levels_of(model)
-    fitted = np.zeros((len(by_class), len(levels)))
-    fitted[:, ranks_of(model.classes_, levels)] = by_class
-    level = encode(read_labels(y, len(fitted)), levels).level
-    are_counts = are_whole(weight) and not getattr(model, "sampling_weights", None)
-    weight = weighted.as_counts(weight, len(fitted))
-    names = list(levels)
-    starts = np.arange(fitted.shape[1])
-    groups = _groups(X, by, fitted @ starts, weight)
-    if len(names) > _MOST_CURVES:
-        fifths = weighted.quantiles(level, np.arange(1, _BINS) / _BINS, weight)
-        starts = np.unique([0, *fifths.astype(int)])
-        names = [f"{names[a]} to {names[b - 1]}" for a, b in zip(starts, [*starts[1:], len(names)])]
-    fitted = np.add.reduceat(fitted, starts, axis=1)
-    level = np.searchsorted(starts, level, "right") - 1
-
-    weight = weight * np.isfinite(fitted[:, 0])
-    each = pd.DataFrame(np.nan_to_num(fitted) * weight[:, None]).assign(n=weight, squares=weight**2)
-    sums = each.groupby(groups, observed=True).sum().query("n > 0")
-    n = sums["n"].to_numpy()
-    effective = n if are_counts else n**2 / sums["squares"].to_numpy()
-
-    cluster = _cluster_of_rows(model, X)
-
-    grouped = "fifths of the predicted mean rank" if by is None else by
-    clusters = Clusters(grouped, sums.index, len(names), ax)
-    keys = []
-    for j, shade in enumerate(level_colors(len(names))):
-        counts = pd.Series(weight * (level == j)).groupby(groups, observed=True).sum()
-        seen = counts.loc[sums.index].to_numpy() / n
-        clusters.bars(j, sums[j].to_numpy() / n, color=shade, alpha=_PALE)
-        size = effective
-        if cluster is not None:
-            rows = pd.DataFrame({"group": groups, "cluster": cluster, "weight": weight})
-            by_group = rows.assign(hits=weight * (level == j)).groupby("group", observed=True)
-            size = [_clustered_size(by_group.get_group(g), n) for g, n in zip(sums.index, size)]
-        clusters.points(j, seen, *_wilson(seen, np.array(size)), **_OBSERVED)
-        keys.append(Line2D([], [], color=shade, alpha=_PALE, linewidth=6))
-    side_legend(clusters.ax, [*keys, Line2D([], [], **_OBSERVED)], [*names, "observed"])
-    clusters.values.set_label_text("share: fitted, and observed with 95% interval")
-    clusters.start_at_zero()
-    return clusters.ax
-
-
-def _groups(X: Any, by: Any, default: Array, counts: Array) -> pd.Categorical:
-    column = pd.Series(default)
-    if by is not None:
-        column = take(pd.DataFrame(X) if isinstance(X, np.ndarray) else X, [by])[by]
-    if by is None or (column.nunique() > _MOST_GROUPS and column.dtype.kind in "fiu"):
-        known = column.notna().to_numpy()
-        shares = np.linspace(0, 1, _BINS + 1)
-        edges = np.unique(weighted.quantiles(column[known], shares, counts[known]))
-        edges = edges if len(edges) > 1 else edges[0] + np.array([0, 1])
-        shown = ([rounded(edge + (by is None), n) for edge in edges] for n in range(3, 13))
-        ends = max(
-            shown, key=lambda texts: len(set(texts))
-        )  # the fewest digits that tell them apart
-        names = [f"{low} to {high}" for low, high in pairwise(ends)]
-        return pd.cut(column, edges, labels=names, include_lowest=True, ordered=False).array
-    return pd.Categorical(column).remove_unused_categories()
-
-
-def _cluster_of_rows(model: Any, X: Any) -> Array | None:
-    """None unless the fit has clusters, and the table has their column."""
-    if not isinstance(model, FormulaModel):
-        return None
-    sources = result_of(model).layout.sources
-    if sources.cluster not in X:
-        return None
-    names = [name for name in (sources.strata, sources.cluster) if name in X]
-    return X.groupby(names, observed=True).ngroup().to_numpy()
-
-
-def _clustered_size(rows: pd.DataFrame, independent_size: float) -> float:
-    """How many independent rows would know a share as well as these clusters do.
-
-    This is Korn and Graubard's (1998) effective sample size. One cluster gives NaN.
-    """
-    totals = rows.groupby("cluster")[["hits", "weight"]].sum().query("weight > 0")
-    hits, weight = totals["hits"].to_numpy(), totals["weight"].to_numpy()
-    df = len(totals) - 1
-    if not df:
-        return np.nan
-    share = hits.sum() / weight.sum()
-    variance = (df + 1) / df * ((hits - share * weight) ** 2).sum() / weight.sum() ** 2
-    size = independent_size
-    if variance > 0:
-        size = min(size, share * (1 - share) / variance)
-    return float(size * (stats.norm.ppf(0.975) / stats.t.ppf(0.975, df)) ** 2)
-
-
-def _wilson(share: Array, n: Array) -> tuple[Array, Array]:
-    """Wilson's 95% interval for a share of n rows."""
-    shrinkage = stats.norm.ppf(0.975) ** 2 / n
-    centre = (share + shrinkage / 2) / (1 + shrinkage)
-    reach = np.sqrt(shrinkage * share * (1 - share) + shrinkage**2 / 4) / (1 + shrinkage)
-    return centre - reach, centre + reach

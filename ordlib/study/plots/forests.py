@@ -160,7 +160,8 @@ def _plain_names(layout: Layout) -> dict[str, str]:
                 parts = re.split(rf":(?=(?:{factor})(?:\[|:|$))", column)
                 for i, part in enumerate(parts):
                     coded = re.fullmatch(rf"({factor})\[T\.(.*)\]", part, re.DOTALL)
-                    if coded and (name := short[coded[1]]) in references:
+                    if coded and short[coded[1]] in references:
+                        name = short[coded[1]]
                         contrast = f"{name}: {coded[2]} vs {references[name]}"
                         parts[i] = f"({contrast})" if len(parts) > 1 else contrast
                 names[column] = " × ".join(parts)

@@ -17,9 +17,12 @@ from ordlib.study.fitting.mixed.precision import Groups, Precision
 
 _MOST_STEPS = 200
 _CACHED_TERMS = 2**13  # Few rows take several nodes at once, which hides Python's cost.
-_EXACT = 1e-20  # decrement per intercept; the evidence is not flat at the mode
-_CLOSE = 1e-9  # of the energy; nearer than this, rounding would mislead a line search
-_STALE = 0.1  # an old H is kept while each step shrinks the decrement by this much
+# The evidence is not flat at the mode, so the search goes on to this decrement for each row.
+_EXACT = 1e-20
+# Below this share of the energy, rounding would mislead a line search.
+_CLOSE = 1e-9
+# An old H is kept while each step shrinks the decrement to this share.
+_STALE = 0.1
 
 
 class Evidence:
@@ -31,7 +34,8 @@ class Evidence:
         self.groups = groups
         self.weight = data.weights()
         nodes, masses = special.roots_hermitenorm(n_nodes)
-        self.nodes, masses = nodes[masses > 0], masses[masses > 0]  # The farthest underflow.
+        self.nodes = nodes[masses > 0]  # The masses of the farthest nodes underflow.
+        masses = masses[masses > 0]
         self.log_masses = np.log(masses / masses.sum()) + self.nodes**2 / 2
         self.mode, self.variance = np.zeros((2, groups.starts[-1]))
         self.precision: Precision | None = None
@@ -49,7 +53,7 @@ class Evidence:
         self.precision = Precision(groups, sd, weight * np.maximum(terms.dzz, 0))
         covariances = self.precision.covariances()
         self.variance[groups.places] = np.diagonal(covariances).T
-        with_score = sd @ covariances  # of each of a row's v with its score
+        with_score = sd @ covariances  # This is the covariance of each v with the row's score.
 
         # First with the mode and H held: the energy, and the slopes in z, lower, upper and sd.
         if len(self.nodes) > 1:
@@ -59,18 +63,24 @@ class Evidence:
             energy = weight @ terms.value + self.mode @ self.mode / 2
             slopes = self._slopes(terms, self.mode)
             by_mode = np.zeros(len(self.mode))
-        # H moves with each row's curvature, which moves with the parameters and with the mode.
-        lower, upper = np.multiply(self.link.curvature_slopes(at, terms), sd @ with_score / 2)
-        carried = self.precision.solve(by_mode - groups.scatter(weight * (lower + upper), sd))
-        moved = groups.gather(carried, sd)
-        lower = lower + moved * terms.cross_lower
-        upper = upper + moved * terms.cross_upper
+        # ½ log det H moves with each row's curvature, at half the variance of the row's score.
+        half_variance = sd @ with_score / 2
+        lower, upper = np.multiply(self.link.curvature_slopes(at, terms), half_variance)
+
+        # The mode moves too. One adjoint solve turns a slope in the mode into slopes in its inputs.
+        adjoint = self.precision.solve(by_mode - groups.scatter(weight * (lower + upper), sd))
+        adjoint_score = groups.gather(adjoint, sd)
+        lower += adjoint_score * terms.cross_lower
+        upper += adjoint_score * terms.cross_upper
         dz = -lower - upper
         d_sd = dz * self.mode[groups.places] + terms.dzz * with_score
-        d_sd -= terms.dz * carried[groups.places]
+        d_sd -= terms.dz * adjoint[groups.places]
+
         dz, lower, upper, *d_sd = weight * (slopes + np.vstack([dz, lower, upper, d_sd]))
-        gradient = dz @ X, by_threshold(lower, upper, level, len(theta)), np.sum(d_sd, axis=1)
-        return energy + self.precision.half_log_det, np.concatenate(gradient)
+        d_w = dz @ X
+        d_theta = by_threshold(lower, upper, level, len(theta))
+        gradient = np.concatenate([d_w, d_theta, np.sum(d_sd, axis=1)])
+        return energy + self.precision.half_log_det, gradient
 
     def _terms(self, z: Array, sd: Array, theta: Array, v: Array) -> SegmentTerms:
         return self.link.terms(segment(z + self.groups.gather(v, sd), self.data.level, theta))

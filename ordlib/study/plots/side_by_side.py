@@ -16,7 +16,7 @@ ROOM = 70  # across the page, in marks or in characters
 _FILLED = 0.7  # of each category's place
 
 
-class Clusters:
+class SideBySide:
     def __init__(self, name: Any, categories: Iterable[Any], n_marks: int, ax: Axes | None) -> None:
         texts = [str(category) for category in categories]
         if len(texts) > _MOST_CATEGORIES:
