@@ -3,20 +3,28 @@
 import difflib
 import inspect
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from types import FrameType
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
 
 Array = np.ndarray
-Matrix = Any  # a NumPy array or a SciPy CSR array
+Matrix: TypeAlias = Any  # This is a NumPy array or a SciPy CSR array, which have no common type.
+
+# These are what a user may give, and polars and Arrow objects count as array-like. Each is
+# converted at the door, so that the code behind it has exact types.
+Table: TypeAlias = ArrayLike | pd.DataFrame | sparse.sparray | Mapping[str, ArrayLike]
+Column: TypeAlias = ArrayLike | pd.Series
 
 T = TypeVar("T")
 
 
-def listing(items: Iterable[Any], most: int = 10) -> str:
+def listing(items: Iterable[Hashable], most: int = 10) -> str:
     """The items, quoted and separated by commas, cut short if there are many."""
     shown = [repr(item.item() if isinstance(item, np.generic) else item) for item in items]
     rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
@@ -31,13 +39,13 @@ def choose(what: str, name: object, options: Mapping[str, T], otherwise: str = "
     return options[name]
 
 
-def closest(name: object, known: Iterable[Any]) -> list[Any]:
+def closest(name: object, known: Iterable[Hashable]) -> list[Any]:
     """The one item that is spelt most like the name, or none."""
     folded = {str(item).casefold(): item for item in known}
     return [folded[k] for k in difflib.get_close_matches(str(name).casefold(), folded, 1, 0.7)]
 
 
-def nearest(name: object, known: Iterable[Any]) -> str:
+def nearest(name: object, known: Iterable[Hashable]) -> str:
     """A sentence that points at the likeliest misspelling, or nothing."""
     close = closest(name, known)
     return f" Did you mean {listing(close)}?" if close else ""

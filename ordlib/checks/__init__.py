@@ -28,7 +28,7 @@ class CheckFailed(AssertionError):
         return [str(self)]
 
 
-def holds(claim: str, condition: Any, detail: str = _FALSE) -> None:
+def holds(claim: str, condition: ArrayLike, detail: str = _FALSE) -> None:
     """Check that a condition is true.
 
     In a notebook, a claim that begins with ``answer-`` is shown folded, and gives nothing away.

@@ -11,7 +11,7 @@ with notebooks_extra():
 _VALUES = [sympy.Rational(tenths, 10) for tenths in (3, -7, 10, -10)]
 
 
-def entries(side: Any) -> dict[tuple[int, ...], Any]:
+def entries(side: Any) -> dict[tuple[int, ...], sympy.Expr]:
     """The expressions in a list or a matrix, by their places. A lone one has the place ()."""
     if hasattr(side, "as_explicit"):
         side = side.as_explicit()
@@ -24,7 +24,9 @@ def entries(side: Any) -> dict[tuple[int, ...], Any]:
     }
 
 
-def counterexample(left: Any, right: Any) -> tuple[str, Any, Any] | None:
+def counterexample(
+    left: sympy.Expr, right: sympy.Expr
+) -> tuple[str, sympy.Expr, sympy.Expr] | None:
     """A point at which the sides differ, in words, and their values there."""
     symbols = sorted(left.free_symbols | right.free_symbols, key=str)
     for even, odd in product(_VALUES[:2], repeat=2):
@@ -42,13 +44,13 @@ def counterexample(left: Any, right: Any) -> tuple[str, Any, Any] | None:
     return None
 
 
-def _allowed_value(symbol: Any, first: Any, position: int) -> Any:
+def _allowed_value(symbol: sympy.Expr, first: sympy.Expr, position: int) -> sympy.Expr:
     """Symbols in different positions get values of different sizes."""
     values = (value * (1 + position) for value in (first, *_VALUES))
     return next((value for value in values if sympy.check_assumptions(value, symbol)), None)
 
 
-def is_proved_equal(left: Any, right: Any) -> bool:
+def is_proved_equal(left: sympy.Expr, right: sympy.Expr) -> bool:
     difference = left - right
     remainder = sympy.simplify(difference)
     if remainder.is_zero:
@@ -59,10 +61,10 @@ def is_proved_equal(left: Any, right: Any) -> bool:
     return sympy.simplify(sympy.exp(sympy.expand(difference, log=False))) == 1
 
 
-def _is_real(expression: Any) -> bool:
+def _is_real(expression: sympy.Expr) -> bool:
     """A logarithm is real if its argument is positive, which may show only once it is factored."""
 
-    def as_real(argument: Any) -> Any:
+    def as_real(argument: sympy.Expr) -> sympy.Expr:
         is_positive = argument.is_positive or sympy.factor(argument).is_positive
         return sympy.Dummy(real=True) if is_positive else sympy.log(argument)
 

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ordlib._common import Table
+
 EXACT_INTEGERS = 2**53  # floats skip whole numbers beyond this
 
 
-def as_pandas(data: Any) -> Any:
+def as_pandas(data: Table) -> Any:
     """A polars or Arrow table or column with its names and declared order. Others are unchanged."""
     if isinstance(data, np.ndarray | pd.DataFrame | list | None) or sparse.issparse(data):
         return data

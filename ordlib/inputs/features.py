@@ -1,21 +1,23 @@
 """Turn features, weights and options into what the fitters expect, or say what is wrong."""
 
+from collections.abc import Hashable, Iterable, Sequence
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from ordlib._common import Array, Matrix, listing
+from ordlib._common import Array, Column, Matrix, Table, listing
 from ordlib.inputs.conversion import as_pandas
 
 _ENCODE = "Encode text and categories as numbers, or let ordlib.fit_formula do it."
 
 
-def checked(estimator: Any, X: Any, *, reset: bool = False) -> Matrix:
+def checked(estimator: BaseEstimator, X: Table, *, reset: bool = False) -> Matrix:
     """`matrix`, with the names and the number of its columns recorded or compared."""
     X = as_pandas(X)
     if isinstance(X, pd.Series):
@@ -29,7 +31,7 @@ def checked(estimator: Any, X: Any, *, reset: bool = False) -> Matrix:
     return validate_data(estimator, X, reset=False, skip_check_array=True)
 
 
-def matrix(X: Any) -> Matrix:
+def matrix(X: Table) -> Matrix:
     """X as a finite two-dimensional array or CSR array, copied only if it must be."""
     names = X.columns if isinstance(X, pd.DataFrame) else None
     if names is not None:
@@ -45,7 +47,7 @@ def matrix(X: Any) -> Matrix:
     return X
 
 
-def _is_text(values: Any) -> bool:
+def _is_text(values: Iterable[object]) -> bool:
     return any(isinstance(value, str | bytes) for value in values)
 
 
@@ -65,7 +67,7 @@ def _from_frame(frame: pd.DataFrame) -> Matrix:
     return frame.mask(frame.isna(), np.nan).to_numpy(dtype=float, na_value=np.nan)
 
 
-def _from_array(X: Any) -> Array:
+def _from_array(X: Table) -> Array:
     array = np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
     if array.dtype.kind not in "OSUMm" or array.ndim != 2:
         return array
@@ -73,7 +75,7 @@ def _from_array(X: Any) -> Array:
     return _from_frame(pd.DataFrame(cells))
 
 
-def require_finite(X: Matrix, names: Any) -> None:
+def require_finite(X: Matrix, names: Sequence[Hashable]) -> None:
     with np.errstate(all="ignore"):  # any NaN or infinity shows in a sum, which BLAS does fastest
         total = X.data.sum() if sparse.issparse(X) else (X @ np.ones(X.shape[1], X.dtype)).sum()
     if np.isfinite(total):
@@ -85,7 +87,7 @@ def require_finite(X: Matrix, names: Any) -> None:
             raise ValueError(f"X contains {kind} in column {columns}. Drop or impute those rows.")
 
 
-def _by_row(name: str, given: Any, n_rows: int) -> Array:
+def _by_row(name: str, given: Column, n_rows: int) -> Array:
     try:
         values = np.asarray(as_pandas(given))
         if values.dtype.kind == "O":
@@ -98,14 +100,14 @@ def _by_row(name: str, given: Any, n_rows: int) -> Array:
     return values.ravel()
 
 
-def offsets(offset: Any, n_rows: int) -> Array | None:
+def offsets(offset: Column | None, n_rows: int) -> Array | None:
     values = None if offset is None else _by_row("offset", offset, n_rows)
     if values is not None and not np.isfinite(values).all():
         raise ValueError("offset contains NaN or infinity. Drop those rows.")
     return values
 
 
-def frequency_weights(sample_weight: Any, n_rows: int) -> Array | None:
+def frequency_weights(sample_weight: Column | None, n_rows: int) -> Array | None:
     if sample_weight is None:
         return None
     weight = _by_row("sample_weight", sample_weight, n_rows)
@@ -125,7 +127,7 @@ def are_whole(weight: Array | None) -> bool:
     return bool(np.all(abs(weight - weight.round()) <= 1e-4 * np.minimum(weight, 1)))
 
 
-def counted_rows(sample_weight: Any, n_rows: int) -> tuple[Array | None, Array | None]:
+def counted_rows(sample_weight: Column | None, n_rows: int) -> tuple[Array | None, Array | None]:
     """The rows that have weight, or None if all do, and their weights, or None if unweighted."""
     weight = frequency_weights(sample_weight, n_rows)
     if weight is None or weight.all():
@@ -134,7 +136,7 @@ def counted_rows(sample_weight: Any, n_rows: int) -> tuple[Array | None, Array |
     return rows, weight[rows]
 
 
-def number(name: str, value: Any, *, zero: bool = False) -> float:
+def number(name: str, value: object, *, zero: bool = False) -> float:
     """A finite positive option, which may be 0 if `zero`."""
     if not (isinstance(value, Real) and 0 <= float(value) < np.inf and (zero or value)):
         kind = "non-negative" if zero else "positive"
@@ -142,13 +144,15 @@ def number(name: str, value: Any, *, zero: bool = False) -> float:
     return float(value)
 
 
-def count(name: str, value: Any) -> int:
+def count(name: str, value: object) -> int:
     if not isinstance(value, Integral) or int(value) < 1:
         raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}.")
     return int(value)
 
 
-def fixed_thresholds(thresholds: Any, n_levels: int, *, increasing: bool) -> Array | None:
+def fixed_thresholds(
+    thresholds: ArrayLike | None, n_levels: int, *, increasing: bool
+) -> Array | None:
     if thresholds is None:
         return None
     values = np.array(thresholds, dtype=float, ndmin=1)

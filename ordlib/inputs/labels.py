@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import column_or_1d
 
-from ordlib._common import Array, closest, listing
+from ordlib._common import Array, Column, closest, listing
 from ordlib.exceptions import LevelWarning
 from ordlib.inputs.conversion import as_pandas
 from ordlib.inputs.order import natural_order, no_order, refuse_missing_codes, same_number, spelling
@@ -29,7 +29,7 @@ class Encoded(NamedTuple):
     warnings: list[Warning]
 
 
-def read_labels(y: Any, n_rows: int) -> Labels:
+def read_labels(y: Column | None, n_rows: int) -> Labels:
     if y is None:
         raise ValueError("This model requires y to be passed, but the target y is None.")
     y = as_pandas(y)
@@ -50,7 +50,7 @@ def read_labels(y: Any, n_rows: int) -> Labels:
     return Labels(values, declared, _as_array(y.dtype.categories) if is_categorical else None)
 
 
-def declared_order(y: Any) -> Array | None:
+def declared_order(y: Column | None) -> Array | None:
     """The categories of y, if it is an ordered Categorical or another library's like."""
     y = as_pandas(y)
     if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
@@ -78,7 +78,7 @@ def ranks_of(labels: Any, levels: Array) -> Array:
     return encode(read_labels(labels, len(labels)), levels).level
 
 
-def encode(labels: Labels, classes: Any = None) -> Encoded:
+def encode(labels: Labels, classes: Column | None = None) -> Encoded:
     """Order by `classes`, else by an ordered Categorical, else by the labels' natural order."""
     codes, distinct = pd.factorize(labels.values, size_hint=64)
     distinct = _as_array(distinct)
@@ -126,7 +126,7 @@ def _as_array(labels: Any) -> Array:
     return np.fromiter(items, dtype=object, count=len(items))
 
 
-def _declared_order(classes: Any) -> Array:
+def _declared_order(classes: Column | None) -> Array:
     if isinstance(classes, str | Set) or not np.iterable(classes):
         raise ValueError(f"classes must be a list of the levels, lowest first, not {classes!r}.")
     order = np.array(_as_array(classes))

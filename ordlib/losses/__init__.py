@@ -8,14 +8,14 @@ The last axis of the thresholds always runs over the l − 1 cuts. Any other axe
 so each example can have its own.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ordlib._common import Array
 from ordlib.losses.constructions import AllThresholdLoss, ImmediateLoss
-from ordlib.losses.custom import as_link, as_margin
+from ordlib.losses.custom import LinkLike, LossLike, as_link, as_margin
 from ordlib.losses.edges import AllTerms, Loss, Terms, segment
 from ordlib.losses.margins import hinge, logistic, smooth_hinge
 
@@ -57,7 +57,7 @@ class ExampleLoss(NamedTuple):
 
 
 def all_threshold(
-    z: ArrayLike, y: ArrayLike, thresholds: ArrayLike, *, loss: Any = "smooth_hinge"
+    z: ArrayLike, y: ArrayLike, thresholds: ArrayLike, *, loss: LossLike = "smooth_hinge"
 ) -> ExampleLoss:
     """The all-threshold loss of each example (2005 eq. 4).
 
@@ -87,7 +87,7 @@ def all_threshold(
 
 
 def immediate_threshold(
-    z: ArrayLike, y: ArrayLike, thresholds: ArrayLike, *, loss: Any = "logistic"
+    z: ArrayLike, y: ArrayLike, thresholds: ArrayLike, *, loss: LossLike = "logistic"
 ) -> ExampleLoss:
     """The immediate-threshold loss of each example (2006 eq. 3).
 
@@ -117,7 +117,12 @@ def immediate_threshold(
 
 
 def cumulative(
-    z: ArrayLike, y: ArrayLike, thresholds: ArrayLike, *, link: Any = "logit", scale: float = 1.0
+    z: ArrayLike,
+    y: ArrayLike,
+    thresholds: ArrayLike,
+    *,
+    link: LinkLike = "logit",
+    scale: float = 1.0,
 ) -> ExampleLoss:
     """Minus the log-likelihood of each example (2006 eq. 2 and 10).
 

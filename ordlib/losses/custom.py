@@ -1,8 +1,8 @@
 """A reader's own margin loss or noise distribution: check it, and measure its traits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import cloudpickle
 import numpy as np
@@ -25,7 +25,14 @@ _RISING = (
 )
 
 
-def as_margin(loss: Any) -> Margin:
+# A user gives a loss or a link by its name, or else as a function or a SciPy distribution.
+LossLike: TypeAlias = str | Callable[[Array], Iterable[Array]]
+# SciPy's two kinds of distribution have no public base class in common.
+Distribution: TypeAlias = Any
+LinkLike: TypeAlias = str | Distribution
+
+
+def as_margin(loss: LossLike) -> Margin:
     """The margin loss with this name, or one made from a function."""
     if not callable(loss):
         return choose("loss", loss, MARGINS, "or pass a function like losses.smooth_hinge")
@@ -114,7 +121,7 @@ def _jump(function: Callable[[Array], Curve], order: int) -> float | None:
     return float(margins[0]) if sizes[-1] > max(sizes[0] / 4, _STEP) else None
 
 
-def as_link(link: Any) -> Link:
+def as_link(link: Distribution) -> Link:
     """The link with this name, or the one whose noise has this SciPy distribution."""
     if not (hasattr(link, "logcdf") and hasattr(link, "support")):
         return choose("link", link, LINKS, "or pass a univariate SciPy distribution, as stats.t(4)")
@@ -137,7 +144,7 @@ def as_link(link: Any) -> Link:
     return Link(noise.name, noise.terms, noise.quantile, start=start, distribution=link)
 
 
-def stored_link(link: Any) -> Any:
+def stored_link(link: Distribution) -> Distribution | bytes:
     """A link as a pickle can hold it.
 
     `stats.make_distribution` makes a class that no module has, and plain pickle stores only a
@@ -155,7 +162,7 @@ def stored_link(link: Any) -> Any:
     return stored
 
 
-def restored_link(stored: Any) -> Any:
+def restored_link(stored: Distribution | bytes) -> Distribution:
     if not isinstance(stored, bytes):
         return stored
     # SciPy's class of shifted distributions lacks its attributes until a process has made one.
@@ -166,7 +173,7 @@ def restored_link(stored: Any) -> Any:
 class _Noise:
     """The cumulative loss for any distribution, from the logarithms of its tails."""
 
-    def __init__(self, distribution: Any) -> None:
+    def __init__(self, distribution: Distribution) -> None:
         self.logpdf = distribution.logpdf
         self.logcdf = distribution.logcdf
         if hasattr(distribution, "logsf"):
@@ -176,7 +183,7 @@ class _Noise:
             given += [
                 f"{key}={value:g}" for key, value in getattr(distribution, "kwds", {}).items()
             ]
-            family = getattr(distribution, "dist", distribution)
+            family: Distribution = getattr(distribution, "dist", distribution)
             self.name = f"{family.name}({', '.join(given)})"
         else:  # SciPy's newer classes, such as stats.Normal
             self.logsf = distribution.logccdf

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ordlib import _legacy
-from ordlib._common import Array, Matrix, choose, listing, warn
+from ordlib._common import Array, Column, Matrix, Table, choose, listing, warn
 from ordlib.exceptions import LevelWarning
 from ordlib.fitting.rows import Rows
 from ordlib.fitting.stopping import Stopping
@@ -33,8 +34,8 @@ class Training(NamedTuple):
 class OrdinalModel(ClassifierMixin, BaseEstimator):
     """A score, cut by thresholds. Every attribute that `fit` sets ends with an underscore."""
 
-    classes: Any
-    thresholds: Any
+    classes: Column | None
+    thresholds: ArrayLike | None
     tol: float
     max_iter: int
     verbose: bool
@@ -44,7 +45,7 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
     thresholds_: Array
     _as_fitted_: Self | None = None
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Table, y: Column | None, sample_weight: Column | None = None) -> Self:
         """Fit the model.
 
         Parameters
@@ -72,7 +73,7 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
         """
         return self._fit_safely(lambda: self._fit(X, y, sample_weight))
 
-    def predict_latent(self, X: Any) -> Array:
+    def predict_latent(self, X: Table) -> Array:
         """The score z of each row.
 
         Parameters
@@ -96,7 +97,7 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
         """
         return self._scores(self._features(X))
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Table) -> Array:
         """Predict a label for each row.
 
         Parameters
@@ -121,7 +122,7 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
         return self._labels(self._edges(X))
 
     @available_if(lambda self: self._has_probabilities())
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Table) -> Array:
         """The probability of each class, in the sorted order that scikit-learn expects.
 
         Words seldom sort in the order of their levels. For that order, use `level_probabilities`.
@@ -149,7 +150,7 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
         return self._by_class(self._edges(X))
 
     @available_if(lambda self: self._has_probabilities())
-    def level_probabilities(self, X: Any) -> pd.DataFrame:
+    def level_probabilities(self, X: Table) -> pd.DataFrame:
         """The probability of each level, lowest first.
 
         Parameters
@@ -173,7 +174,7 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
         """
         return self._by_level(self._edges(X), X)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Table, y: Column | None, sample_weight: Column | None = None) -> float:
         """Minus the mean absolute error in ranks.
 
         Parameters
@@ -217,13 +218,13 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
 
     # What each model supplies
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> list[Warning]:
+    def _fit(self, X: Table, y: Column | None, sample_weight: Column | None) -> list[Warning]:
         raise NotImplementedError
 
     def _scores(self, X: Matrix) -> Array:
         raise NotImplementedError
 
-    def _edges(self, X: Any) -> Edges:
+    def _edges(self, X: Table) -> Edges:
         raise NotImplementedError
 
     def _has_probabilities(self) -> bool:
@@ -250,7 +251,7 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
         callers.refuse_sorted_kappa(self.levels_)
         return self.levels_[levels]
 
-    def _by_level(self, edges: Edges, X: Any) -> pd.DataFrame:
+    def _by_level(self, edges: Edges, X: Table) -> pd.DataFrame:
         index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
         return pd.DataFrame(edges.probabilities(), index, self.levels_.tolist(), copy=False)
 
@@ -265,7 +266,7 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
         )
         return edges.probabilities()[:, sorting_order(self.levels_)]
 
-    def _absolute_error(self, predicted: Array, y: Any, weight: Any) -> float:
+    def _absolute_error(self, predicted: Array, y: Column | None, weight: Column | None) -> float:
         truth = read_truth(self.levels_, y, weight, len(predicted), needs_order=False)
         return truth.absolute_error(predicted)
 
@@ -277,7 +278,7 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
         """The thresholds between the levels that took part in the fit."""
         return self.thresholds_[self._levels.fitted[:-1]]
 
-    def _features(self, X: Any, *, reset: bool = False) -> Matrix:
+    def _features(self, X: Table, *, reset: bool = False) -> Matrix:
         if not reset:
             check_is_fitted(self)
         return features.checked(self, X, reset=reset)
@@ -314,7 +315,13 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
         return features.fixed_thresholds(self.thresholds, len(self.levels_), increasing=increasing)
 
     def _training(
-        self, X: Matrix, y: Any, sample_weight: Any, offset: Any = None, *, increasing: bool = True
+        self,
+        X: Matrix,
+        y: Column | None,
+        sample_weight: Column | None,
+        offset: Column | None = None,
+        *,
+        increasing: bool = True,
     ) -> Training:
         """Check the shared options, set the levels, and leave out weightless rows and levels."""
         self._check_rule()

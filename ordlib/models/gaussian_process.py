@@ -6,12 +6,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.gaussian_process.kernels import RBF, Kernel
 from sklearn.utils import Tags, gen_batches
 from threadpoolctl import threadpool_limits
 
-from ordlib._common import Array, Matrix, choose
+from ordlib._common import Array, Column, Matrix, Table, choose
 from ordlib.exceptions import ConvergenceWarning
 from ordlib.fitting.distances import default_lengths, gaussian_kernel, squared_distances
 from ordlib.fitting.process.laplace import Laplace
@@ -110,8 +111,8 @@ class GaussianProcessOrdinal(OrdinalModel):
         approximation: str = "laplace",
         scale: float = 1.0,
         optimize: bool = True,
-        classes: Any = None,
-        thresholds: Any = None,
+        classes: Column | None = None,
+        thresholds: ArrayLike | None = None,
         rule: str = "median",
         tol: float = 1e-6,
         max_iter: int = 500,
@@ -129,7 +130,7 @@ class GaussianProcessOrdinal(OrdinalModel):
         self.max_iter = max_iter
         self.verbose = verbose
 
-    def predict_latent(self, X: Any, return_std: bool = False) -> Any:
+    def predict_latent(self, X: Table, return_std: bool = False) -> Any:
         """The posterior mean of each row's score.
 
         Parameters
@@ -173,7 +174,7 @@ class GaussianProcessOrdinal(OrdinalModel):
         tags.input_tags.sparse = self.kernel is None
         return tags
 
-    def _features(self, X: Any, *, reset: bool = False) -> Matrix:
+    def _features(self, X: Table, *, reset: bool = False) -> Matrix:
         X = super()._features(X, reset=reset)
         if self._settings.kernel is not None and not isinstance(X, np.ndarray):
             raise ValueError(
@@ -181,7 +182,7 @@ class GaussianProcessOrdinal(OrdinalModel):
             )
         return X
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> list[Warning]:
+    def _fit(self, X: Table, y: Column | None, sample_weight: Column | None) -> list[Warning]:
         X = self._features(X, reset=True)
         link = choose("link", self.link, _LINKS)
         method = choose("approximation", self.approximation, _APPROXIMATIONS)
@@ -302,7 +303,7 @@ class GaussianProcessOrdinal(OrdinalModel):
     def _scores(self, X: Matrix) -> Array:
         return np.concatenate([cross @ self.dual_coef_ for _, cross in self._covariances(X)])
 
-    def _edges(self, X: Any) -> Edges:
+    def _edges(self, X: Table) -> Edges:
         z = self.predict_latent(X)
         link = _LINKS[self._settings.link]
         posterior = partial(self.predict_latent, X, return_std=True)

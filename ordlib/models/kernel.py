@@ -1,15 +1,16 @@
 """The kernel trick (2006 §1): any penalised linear model, on a factor of the Gram matrix."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy import linalg
 from scipy.linalg import lapack
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.utils import check_random_state, gen_batches
 
-from ordlib._common import Array, Matrix, choose
+from ordlib._common import Array, Column, Matrix, Table, choose
 from ordlib.exceptions import OrdlibWarning
 from ordlib.fitting.distances import default_lengths, gaussian_kernel
 from ordlib.fitting.rows import dense
@@ -72,13 +73,13 @@ class KernelOrdinal(OrdinalModel):
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: BaseEstimator,
         *,
-        kernel: Any = "rbf",
+        kernel: str | Callable[..., Array] = "rbf",
         gamma: float | None = None,
         kernel_params: dict[str, Any] | None = None,
         n_landmarks: int | None = None,
-        random_state: Any = 0,
+        random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.estimator = estimator
         self.kernel = kernel
@@ -87,7 +88,7 @@ class KernelOrdinal(OrdinalModel):
         self.n_landmarks = n_landmarks
         self.random_state = random_state
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> list[Warning]:
+    def _fit(self, X: Table, y: Column | None, sample_weight: Column | None) -> list[Warning]:
         X = self._features(X, reset=True)
         if not isinstance(self.estimator, LinearModel):
             raise ValueError(
@@ -196,7 +197,7 @@ class KernelOrdinal(OrdinalModel):
     def _has_probabilities(self) -> bool:
         return hasattr(getattr(self, "estimator_", self.estimator), "predict_proba")
 
-    def _edges(self, X: Any) -> Edges:
+    def _edges(self, X: Table) -> Edges:
         z = self.predict_latent(X)
         return self.estimator_._edges_at(z)
 
@@ -211,7 +212,7 @@ def isolates_rows(similarities: Array) -> bool:
     return bool(lonely.mean() > 0.5)
 
 
-def _takes_matrices(kernel: Any, X: Matrix, params: dict[str, Any]) -> bool:
+def _takes_matrices(kernel: Callable[..., Array], X: Matrix, params: dict[str, Any]) -> bool:
     """SVC calls a kernel with matrices and KernelRidge with rows, so people write both kinds."""
     try:
         return np.shape(kernel(X[[0] * 2], X[[0] * 3], **params)) == (2, 3)

@@ -1,17 +1,17 @@
 """The cumulative-link models, which are likelihoods and so have standard errors."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from ordlib._common import Array
+from ordlib._common import Array, Column, Table
 from ordlib.fitting.covariance import Covariance
 from ordlib.fitting.predictor import SharedThresholds
 from ordlib.fitting.solver import Problem
 from ordlib.inputs.features import number
-from ordlib.losses.custom import as_link
+from ordlib.losses.custom import LinkLike, as_link
 from ordlib.models.estimates import Estimates
 from ordlib.models.fingerprint import Fingerprint, correlations, offset_moments, two_values
 from ordlib.models.fit_warnings import local_optimum_warning
@@ -80,11 +80,11 @@ class CumulativeLink(LinearModel):
     def __init__(
         self,
         *,
-        link: Any = "logit",
+        link: LinkLike = "logit",
         alpha: float = 0.0,
-        scale: Any = 1.0,
-        classes: Any = None,
-        thresholds: Any = None,
+        scale: float = 1.0,
+        classes: Column | None = None,
+        thresholds: ArrayLike | None = None,
         rule: str = "median",
         tol: float = 1e-11,
         max_iter: int = 200,
@@ -168,7 +168,9 @@ class CumulativeLink(LinearModel):
             raise ValueError(fit.why_no_errors)
         return fit, fit.covariance
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, offset: Any = None) -> list[Warning]:
+    def _fit(
+        self, X: Table, y: Column | None, sample_weight: Column | None, offset: Column | None = None
+    ) -> list[Warning]:
         X = self._features(X, reset=True)
         link = as_link(self.link)
         alpha = number("alpha", self.alpha, zero=True)
@@ -253,8 +255,8 @@ class ProportionalOdds(CumulativeLink):
         self,
         *,
         alpha: float = 0.0,
-        classes: Any = None,
-        thresholds: Any = None,
+        classes: Column | None = None,
+        thresholds: ArrayLike | None = None,
         rule: str = "median",
         tol: float = 1e-11,
         max_iter: int = 200,

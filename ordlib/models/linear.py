@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from ordlib._common import Array, Matrix, warn
+from ordlib._common import Array, Column, Matrix, Table, warn
 from ordlib.exceptions import CollinearityWarning
 from ordlib.fitting.covariance import moves_along
 from ordlib.fitting.rows import Rows, dense
@@ -34,7 +34,13 @@ class LinearModel(OrdinalModel):
     __metadata_request__predict = __metadata_request__predict_proba = {"offset": True}
     __metadata_request__score = {"offset": True}
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+    def fit(
+        self,
+        X: Table,
+        y: Column | None,
+        sample_weight: Column | None = None,
+        offset: Column | None = None,
+    ) -> Self:
         """Fit the model.
 
         Parameters
@@ -64,7 +70,7 @@ class LinearModel(OrdinalModel):
         """
         return self._fit_safely(lambda: self._fit(X, y, sample_weight, offset))
 
-    def predict_latent(self, X: Any, offset: Any = None) -> Array:
+    def predict_latent(self, X: Table, offset: Column | None = None) -> Array:
         """The score z of each row.
 
         Parameters
@@ -91,7 +97,7 @@ class LinearModel(OrdinalModel):
         X = self._features(X)
         return self._scores(X) + self._offset(offset, X.shape[0])
 
-    def predict(self, X: Any, offset: Any = None) -> Array:
+    def predict(self, X: Table, offset: Column | None = None) -> Array:
         """Predict a label for each row.
 
         Parameters
@@ -126,7 +132,7 @@ class LinearModel(OrdinalModel):
         return self._labels(edges)
 
     @available_if(lambda self: self._has_probabilities())
-    def predict_proba(self, X: Any, offset: Any = None) -> Array:
+    def predict_proba(self, X: Table, offset: Column | None = None) -> Array:
         """The probability of each class, in the sorted order that scikit-learn expects.
 
         Words seldom sort in the order of their levels. For that order, use `level_probabilities`.
@@ -155,7 +161,7 @@ class LinearModel(OrdinalModel):
         return self._by_class(self._edges(X, offset))
 
     @available_if(lambda self: self._has_probabilities())
-    def level_probabilities(self, X: Any, offset: Any = None) -> pd.DataFrame:
+    def level_probabilities(self, X: Table, offset: Column | None = None) -> pd.DataFrame:
         """The probability of each level, lowest first.
 
         Parameters
@@ -182,7 +188,13 @@ class LinearModel(OrdinalModel):
         """
         return self._by_level(self._edges(X, offset), X)
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> float:
+    def score(
+        self,
+        X: Table,
+        y: Column | None = None,
+        sample_weight: Column | None = None,
+        offset: Column | None = None,
+    ) -> float:
         """Minus the mean absolute error in ranks.
 
         Parameters
@@ -263,7 +275,9 @@ class LinearModel(OrdinalModel):
         if stored:
             self._estimates_ = Estimates.restored(stored)
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, offset: Any = None) -> list[Warning]:
+    def _fit(
+        self, X: Table, y: Column | None, sample_weight: Column | None, offset: Column | None = None
+    ) -> list[Warning]:
         raise NotImplementedError
 
     def _names(self) -> list[str] | None:
@@ -281,7 +295,7 @@ class LinearModel(OrdinalModel):
         fit: LinearFit,
         problem: Problem,
         names: list[str] | None,
-        offset: Any,
+        offset: Column | None,
         notes: Sequence[object],
         fingerprint: Fingerprint,
     ) -> None:
@@ -315,14 +329,14 @@ class LinearModel(OrdinalModel):
         directions = [each.direction for each in fit.dependencies]
         self._aliased_ = np.column_stack(directions) if directions else None
 
-    def _edges(self, X: Any, offset: Any = None) -> Edges:
+    def _edges(self, X: Table, offset: Column | None = None) -> Edges:
         return self._edges_at(self.predict_latent(X, offset))
 
     def _edges_at(self, z: Array) -> Edges:
         fit = self._estimates_
         return Edges(fit.levels, z, self._cuts(), fit.link or LOGIT, fit.scale)
 
-    def _offset(self, offset: Any, n_rows: int) -> Array | float:
+    def _offset(self, offset: Column | None, n_rows: int) -> Array | float:
         if offset is None and self._estimates_.offset_given:
             raise ValueError(
                 "This model was fitted with an offset, so it cannot predict without one. Pass "

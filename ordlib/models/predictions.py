@@ -1,9 +1,9 @@
 """What a fitted model says of new rows: their edges θ_k − z, from which all predictions follow."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class Levels(NamedTuple):
         return np.concatenate([[below], values, [above]])[places]
 
 
-def cut_names(levels: Sequence[Any] | Array) -> list[str]:
+def cut_names(levels: Sequence[Hashable] | Array) -> list[str]:
     return [f"{low}|{high}" for low, high in pairwise(levels)]
 
 

@@ -1,12 +1,13 @@
 """The scorers of `ordlib.metrics`, which take any classifier."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from ordlib._common import Array
+from ordlib._common import Array, Column, Table
 from ordlib.models.base import OrdinalModel
 from ordlib.models.truth import Scored, Truth, read_truth
 from ordlib.models.wrappers import levels_of, levels_within
@@ -29,7 +30,11 @@ def _routed(scorer: Scorer) -> Scorer:
 
 @_routed
 def neg_mean_absolute_error(
-    model: Any, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None
+    model: BaseEstimator,
+    X: Table,
+    y: Column | None = None,
+    sample_weight: Column | None = None,
+    offset: Column | None = None,
 ) -> float:
     """Minus the mean number of levels between the prediction and the truth.
 
@@ -66,7 +71,11 @@ def neg_mean_absolute_error(
 
 @_routed
 def quadratic_kappa(
-    model: Any, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None
+    model: BaseEstimator,
+    X: Table,
+    y: Column | None = None,
+    sample_weight: Column | None = None,
+    offset: Column | None = None,
 ) -> float:
     """Cohen's kappa, with the squared distance between ranks as the cost of an error.
 
@@ -106,7 +115,11 @@ def quadratic_kappa(
 
 @_routed
 def neg_log_loss(
-    model: Any, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None
+    model: BaseEstimator,
+    X: Table,
+    y: Column | None = None,
+    sample_weight: Column | None = None,
+    offset: Column | None = None,
 ) -> float:
     """The mean log probability of the true level.
 
@@ -144,7 +157,11 @@ def neg_log_loss(
 
 @_routed
 def neg_ranked_probability_score(
-    model: Any, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None
+    model: BaseEstimator,
+    X: Table,
+    y: Column | None = None,
+    sample_weight: Column | None = None,
+    offset: Column | None = None,
 ) -> float:
     """Minus the mean of Σ_k (P(y ≤ k) − [y ≤ k])².
 
@@ -180,31 +197,44 @@ def neg_ranked_probability_score(
     return -truth.mean(((probabilities.cumsum(1) - happened) ** 2).sum(1))
 
 
-def _to_score(model: Any, given: Scored) -> Scored:
+def _to_score(model: BaseEstimator, given: Scored) -> Scored:
     searched = getattr(model, "best_estimator_", model)
     return searched._to_score(given) if isinstance(searched, OrdinalModel) else given
 
 
-def _truth(model: Any, y: Any, sample_weight: Any, n_rows: int, ordered: bool) -> Truth:
+def _truth(
+    model: BaseEstimator, y: Column | None, sample_weight: Column | None, n_rows: int, ordered: bool
+) -> Truth:
     needs_order = ordered and levels_within(model) is None
     return read_truth(levels_of(model), y, sample_weight, n_rows, needs_order)
 
 
-def _ask(model: Any, method: str, X: Any, offset: Any) -> Array:
+def _ask(model: BaseEstimator, method: str, X: Table, offset: Column | None) -> Array:
     if offset is None:
         return getattr(model, method)(X)
     searched = getattr(model, "best_estimator_", model)  # a search passes on nothing but X
     return getattr(searched, method)(X, offset=offset)
 
 
-def _labels(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Truth, Array]:
+def _labels(
+    model: BaseEstimator,
+    X: Table,
+    y: Column | None,
+    sample_weight: Column | None,
+    offset: Column | None,
+) -> tuple[Truth, Array]:
     X, y, sample_weight, offset = _to_score(model, Scored(X, y, sample_weight, offset))
     predicted = _ask(model, "predict", X, offset)
     return _truth(model, y, sample_weight, len(predicted), ordered=True), predicted
 
 
 def _probabilities(
-    model: Any, X: Any, y: Any, sample_weight: Any, offset: Any, ordered: bool
+    model: BaseEstimator,
+    X: Table,
+    y: Column | None,
+    sample_weight: Column | None,
+    offset: Column | None,
+    ordered: bool,
 ) -> tuple[Truth, Array]:
     X, y, sample_weight, offset = _to_score(model, Scored(X, y, sample_weight, offset))
     known = _ask(model, "predict_proba", X, offset)

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from html import escape
 from typing import Any, NamedTuple
 
@@ -183,7 +183,7 @@ class Summary:
         text = [f"{name}: {value}." for name, value in self._facts.items()] + self.notes
         return "\n".join([*lines, r"{\footnotesize", *map(_tex, text), r"\par}", ""])
 
-    def _tables(self, **formats: Any) -> dict[str, pd.DataFrame]:
+    def _tables(self, **formats: Callable[[float], str]) -> dict[str, pd.DataFrame]:
         formats = {"z": "{:z.2f}".format, "p_value": "{:.2g}".format, "df": _df} | formats
         coefficients = self.coefficients.set_axis(self._labels or self.coefficients.index)
         tables = {"Coefficients": coefficients, "Thresholds": self.thresholds}

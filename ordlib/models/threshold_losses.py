@@ -1,18 +1,17 @@
 """The models that charge a margin loss at thresholds."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
-from ordlib._common import Array, listing
+from ordlib._common import Array, Column, Table, listing
 from ordlib.exceptions import LevelWarning
 from ordlib.fitting.predictor import SharedThresholds
 from ordlib.fitting.solver import Problem
 from ordlib.inputs.features import number
 from ordlib.inputs.labels import Labels, any_order
 from ordlib.losses.constructions import AllThresholdLoss, Construction, ImmediateLoss
-from ordlib.losses.custom import as_margin
+from ordlib.losses.custom import LossLike, as_margin
 from ordlib.losses.margins import logistic
 from ordlib.models import callers
 from ordlib.models.fingerprint import Fingerprint
@@ -21,10 +20,12 @@ from ordlib.models.linear import LinearModel
 
 
 class MarginModel(LinearModel):
-    loss: Any
+    loss: LossLike
     _construction: type[Construction] = AllThresholdLoss
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, offset: Any = None) -> list[Warning]:
+    def _fit(
+        self, X: Table, y: Column | None, sample_weight: Column | None, offset: Column | None = None
+    ) -> list[Warning]:
         X = self._features(X, reset=True)
         alpha = number("alpha", self.alpha, zero=True)
         loss = self._construction(as_margin(self.loss))
@@ -109,10 +110,10 @@ class AllThreshold(MarginModel):
     def __init__(
         self,
         *,
-        loss: Any = "smooth_hinge",
+        loss: LossLike = "smooth_hinge",
         alpha: float = 1.0,
-        classes: Any = None,
-        thresholds: Any = None,
+        classes: Column | None = None,
+        thresholds: ArrayLike | None = None,
         rule: str = "median",
         tol: float = 1e-11,
         max_iter: int = 200,
@@ -188,11 +189,11 @@ class ImmediateThreshold(MarginModel):
     def __init__(
         self,
         *,
-        loss: Any = "logistic",
+        loss: LossLike = "logistic",
         alpha: float = 1.0,
         ordered: bool = True,
-        classes: Any = None,
-        thresholds: Any = None,
+        classes: Column | None = None,
+        thresholds: ArrayLike | None = None,
         tol: float = 1e-11,
         max_iter: int = 200,
         verbose: bool = False,
@@ -252,7 +253,7 @@ class SmoothHingeClassifier(MarginModel):
     def __init__(self, *, alpha: float = 1.0) -> None:
         self.alpha = alpha
 
-    def decision_function(self, X: Any, offset: Any = None) -> Array:
+    def decision_function(self, X: Table, offset: Column | None = None) -> Array:
         """The score z, with the sign that scikit-learn expects.
 
         Parameters
@@ -285,7 +286,13 @@ class SmoothHingeClassifier(MarginModel):
         )
         return -z
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> float:
+    def score(
+        self,
+        X: Table,
+        y: Column | None = None,
+        sample_weight: Column | None = None,
+        offset: Column | None = None,
+    ) -> float:
         """The accuracy.
 
         Parameters

@@ -1,10 +1,10 @@
 """The true labels as ranks, to score predictions against."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ordlib._common import Array
+from ordlib._common import Array, Column, Table
 from ordlib.inputs.features import counted_rows
 from ordlib.inputs.labels import encode, is_sorted, ranks_of, read_labels
 from ordlib.inputs.order import natural_order, no_order, refuse_missing_codes
@@ -13,10 +13,10 @@ from ordlib.inputs.order import natural_order, no_order, refuse_missing_codes
 class Scored(NamedTuple):
     """The arguments of a score."""
 
-    X: Any
-    y: Any
-    sample_weight: Any
-    offset: Any = None
+    X: Table
+    y: Column | None
+    sample_weight: Column | None
+    offset: Column | None = None
 
 
 class Truth(NamedTuple):
@@ -38,7 +38,9 @@ class Truth(NamedTuple):
         return self.mean(np.abs(self.rank_of(self.counted(predicted)) - self.rank))
 
 
-def read_truth(order: Array, y: Any, sample_weight: Any, n_rows: int, needs_order: bool) -> Truth:
+def read_truth(
+    order: Array, y: Column | None, sample_weight: Column | None, n_rows: int, needs_order: bool
+) -> Truth:
     """`needs_order` says that the order matters, and that the model merely sorted its classes."""
     rows, weight = counted_rows(sample_weight, n_rows)
     labels = read_labels(y, n_rows).at(rows)

@@ -1,7 +1,5 @@
 """Intervals and tests from estimates and their covariance."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from scipy import linalg
@@ -15,7 +13,11 @@ _SINGULAR = 1e-7  # of standardised singular values, whose squares are the corre
 
 
 def wald_table(
-    estimate: Array, std_error: Array, reference: Reference, index: Any, level: float
+    estimate: Array,
+    std_error: Array,
+    reference: Reference,
+    index: pd.Index | list[str],
+    level: float,
 ) -> pd.DataFrame:
     """Each estimate with its error, z, p-value and interval."""
     std_error = np.where(np.isnan(reference.df), np.nan, std_error)

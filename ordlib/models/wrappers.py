@@ -1,13 +1,12 @@
 """The levels of a classifier that may stand inside scikit-learn's searches and pipelines."""
 
-from typing import Any
-
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from ordlib._common import Array
 
 
-def levels_within(model: Any) -> Array | None:
+def levels_within(model: BaseEstimator) -> Array | None:
     """The ``levels_`` of the ordlib model that makes this one's predictions, if there is one."""
     inner = model
     while not hasattr(inner, "levels_"):
@@ -26,7 +25,7 @@ def levels_within(model: Any) -> Array | None:
     return inner.levels_ if knows_every_class else None
 
 
-def levels_of(model: Any) -> Array:
+def levels_of(model: BaseEstimator) -> Array:
     """The levels, lowest first. Another library's classifier has only its sorted classes."""
     levels = levels_within(model)
     return np.asarray(model.classes_) if levels is None else levels

@@ -1,6 +1,6 @@
 """One look for every figure, and the pictures that the notebooks share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -10,8 +10,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import BoundaryNorm, ListedColormap
 from matplotlib.lines import Line2D
+from sklearn.base import BaseEstimator
 
-from ordlib._common import Array
+from ordlib._common import Array, Column, Table
 from ordlib.inputs.labels import encode, ranks_of, read_labels
 from ordlib.models.wrappers import levels_of
 
@@ -130,7 +131,11 @@ def curves(x: Any, lines: Mapping[str, Any], *, ax: Axes | None = None, **settin
 
 
 def segments(
-    density: Callable[[Array], Array], z: float, thresholds: Any, *, ax: Axes | None = None
+    density: Callable[[Array], Array],
+    z: float,
+    thresholds: Sequence[float],
+    *,
+    ax: Axes | None = None,
 ) -> Axes:
     """A noise density centred on the score, with each level's share of it shaded.
 
@@ -173,7 +178,9 @@ def segments(
     return ax
 
 
-def regions(model: Any, X: Any, y: Any, *, ax: Axes | None = None, **settings: Any) -> Axes:
+def regions(
+    model: BaseEstimator, X: Table, y: Column | None, *, ax: Axes | None = None, **settings: Any
+) -> Axes:
     """Rows with two features, over the model's predictions in the plane.
 
     Parameters

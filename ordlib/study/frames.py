@@ -12,16 +12,26 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_consistent_length
 
-from ordlib._common import Array, listing, nearest, warn
+from ordlib._common import Array, Column, Table, listing, nearest, warn
 from ordlib.exceptions import MissingDataWarning
 from ordlib.inputs.conversion import as_pandas
 from ordlib.inputs.features import counted_rows
 
 
 class Observations(NamedTuple):
-    X: Any
-    y: Any
-    weights: Any
+    """Rows with their labels and weights, as the user gave those. A plot's X may be an array."""
+
+    X: pd.DataFrame
+    y: Column | None
+    weights: Column | None
+
+
+class Counted(NamedTuple):
+    """The same, with the weights as positive numbers."""
+
+    X: pd.DataFrame
+    y: Column | None
+    weights: Array | None
 
 
 class Sources(NamedTuple):
@@ -46,7 +56,7 @@ class Sources(NamedTuple):
     def of_groups(self) -> list[str]:
         return [name for names in self.groups.values() for name in names]
 
-    def weights_in(self, frame: pd.DataFrame, given: Any) -> Any:
+    def weights_in(self, frame: pd.DataFrame, given: Column | None) -> Column | None:
         """New rows may lack the fit's column of weights, or carry it with nothing in it."""
         own = [name for name in self.of_weights if name in frame]
         if given is not None or not own:
@@ -62,11 +72,11 @@ def names_among(*arguments: object) -> list[str]:
     return [argument for argument in arguments if isinstance(argument, str)]
 
 
-def column_or_values(frame: pd.DataFrame, given: Any) -> Any:
+def column_or_values(frame: pd.DataFrame, given: Column | None) -> Column | None:
     return frame[given] if isinstance(given, str) else as_pandas(given)
 
 
-def take(X: Any, required: Iterable[Hashable], optional: Iterable[Hashable] = ()) -> pd.DataFrame:
+def take(X: Table, required: Iterable[Hashable], optional: Iterable[Hashable] = ()) -> pd.DataFrame:
     """The required columns of X, and those of the optional ones that it has, as plain pandas."""
     table = _table(X)
     known = column_names(table)
@@ -90,18 +100,18 @@ def take(X: Any, required: Iterable[Hashable], optional: Iterable[Hashable] = ()
     return frame[list(found.values())].set_axis(list(found), axis=1)
 
 
-def column_names(X: Any) -> list[Any]:
+def column_names(X: Table) -> list[Any]:
     table = _table(X)
     return list(table if isinstance(table, pd.DataFrame) else table.collect_schema().names())
 
 
-def as_frame(X: Any) -> pd.DataFrame:
+def as_frame(X: Table) -> pd.DataFrame:
     """The whole table, for the few calls that show or compare every column."""
     table = _table(X)
     return table if isinstance(table, pd.DataFrame) else as_pandas(table.to_native())
 
 
-def _table(X: Any) -> pd.DataFrame | nw.DataFrame | nw.LazyFrame:
+def _table(X: Table) -> pd.DataFrame | nw.DataFrame | nw.LazyFrame:
     """X with nothing converted yet. A dict of single values is one row."""
     if isinstance(X, pd.DataFrame | nw.DataFrame | nw.LazyFrame):
         return X
@@ -128,7 +138,7 @@ def _with_columns(table: pd.DataFrame | nw.DataFrame | nw.LazyFrame, names: list
     return frame
 
 
-def find_column(name: Any, columns: Iterable[Any]) -> Any:
+def find_column(name: Hashable, columns: Iterable[Hashable]) -> Any:
     """The column of this name, or the only one that has it but for case, or None."""
     columns = list(columns)
     if name in columns:
@@ -149,7 +159,7 @@ def require_complete(table: pd.DataFrame) -> None:
 
 
 def without_missing(
-    frame: pd.DataFrame, table: pd.DataFrame, y: Any, weights: Any
+    frame: pd.DataFrame, table: pd.DataFrame, y: Column | None, weights: Column | None
 ) -> tuple[Observations, str]:
     """The rows with nothing missing in `table`, y or the weights, and the text of any warning."""
     require_rows(table)
@@ -171,17 +181,17 @@ def without_missing(
     return Observations(frame[keep], *kept), note
 
 
-def counted(rows: Observations) -> tuple[Observations, Array | None]:
+def counted(rows: Observations) -> tuple[Counted, Array | None]:
     """The rows that have any weight, with the weights as numbers, and their places unless all do.
 
     A row of weight 0 stands for nobody, so it must add no category and widen no range.
     """
     places, weight = counted_rows(rows.weights, np.shape(rows.X)[0])
     if places is None:
-        return rows._replace(weights=weight), None
+        return Counted(rows.X, rows.y, weight), None
     if rows.y is not None:
         check_consistent_length(rows.X, rows.y)
-    return Observations(_at(rows.X, places), _at(rows.y, places), weight), places
+    return Counted(_at(rows.X, places), _at(rows.y, places), weight), places
 
 
 def _at(values: Any, places: Array) -> Any:

@@ -1,9 +1,10 @@
 """The way in for a table: drop its incomplete rows, and fit a `FormulaModel` to the rest."""
 
 from dataclasses import replace
-from typing import Any
 
+from ordlib._common import Column, Table
 from ordlib.inputs.conversion import as_pandas
+from ordlib.losses.custom import LinkLike
 from ordlib.study.frames import column_names, take
 from ordlib.study.model import FormulaModel
 from ordlib.study.specification import Specification
@@ -11,11 +12,11 @@ from ordlib.study.specification import Specification
 
 def fit_formula(
     formula: str,
-    data: Any,
+    data: Table,
     *,
-    link: Any = "logit",
-    weights: Any = None,
-    classes: Any = None,
+    link: LinkLike = "logit",
+    weights: Column | None = None,
+    classes: Column | None = None,
     alpha: float = 0.0,
     robust: bool = False,
     cluster: str | None = None,

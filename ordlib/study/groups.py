@@ -1,6 +1,6 @@
 """Columns that group the rows: the factors of random intercepts, and a survey's clusters."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ordlib._common import Array, listing
+from ordlib._common import Array, Column, listing
 from ordlib.fitting import Rows
 from ordlib.study.fitting.study import Study
 from ordlib.study.fitting.survey import Survey
@@ -88,7 +88,9 @@ def _same_partition(one: Array, other: Array) -> bool:
     return len(pd.unique(one)) == len(pd.unique(other)) == len(pd.unique(both))
 
 
-def clusters_drawn(table: pd.DataFrame, sources: Sources, frequencies: Any) -> Drawn | None:
+def clusters_drawn(
+    table: pd.DataFrame, sources: Sources, frequencies: Column | None
+) -> Drawn | None:
     """A survey drew its clusters whether or not they answered or have any weight."""
     if not (sources.strata or sources.sampling_weights):
         return None
@@ -99,7 +101,7 @@ def clusters_drawn(table: pd.DataFrame, sources: Sources, frequencies: Any) -> D
     units = pd.DataFrame({"copies": 1.0, "stratum": 0, "cluster": range(len(table))})
     if frequencies is not None:
         units["copies"] = pd.Series(frequencies).to_numpy(float, na_value=0)
-    labels: list[Any] = [None]
+    labels: list[Hashable] = [None]
     if sources.strata:
         units["stratum"], labels = distinct(table[sources.strata])
     if sources.cluster:

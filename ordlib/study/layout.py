@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.utils import gen_batches
 
-from ordlib._common import Array, listing
+from ordlib._common import Array, Column, Table, listing
 from ordlib.fitting import Rows, dense
 from ordlib.inputs import features
 from ordlib.inputs.conversion import as_pandas
@@ -16,6 +17,7 @@ from ordlib.models.predictions import Levels
 from ordlib.study.fitting.varying import FARTHEST_LOG_SIGMA, Varying
 from ordlib.study.formulas.roles import Roles, Term
 from ordlib.study.frames import (
+    Counted,
     Observations,
     Sources,
     column_or_values,
@@ -42,7 +44,7 @@ class Layout:
     references: Mapping[str, Any] = {}
     sources: Sources = Sources("", {})
 
-    def table(self, X: Any, *also: object, supplied: Collection[str] = ()) -> pd.DataFrame:
+    def table(self, X: Table, *also: object, supplied: Collection[str] = ()) -> pd.DataFrame:
         """The columns of X that the fit reads, and `also` any that an argument names.
 
         X may lack the variables whose values the caller has `supplied`.
@@ -55,11 +57,13 @@ class Layout:
     def columns_of(self, term: Term, frame: pd.DataFrame) -> Array:
         raise NotImplementedError
 
-    def observations(self, X: Any, y: Any, weights: Any, *also: object) -> Observations:
+    def observations(
+        self, X: Table, y: Column | None, weights: Column | None, *also: object
+    ) -> Observations:
         """The rows, labels and weights that a fit would use."""
         return Observations(self.table(X), y, weights)
 
-    def population(self, frame: pd.DataFrame, weights: Any) -> Observations:
+    def population(self, frame: pd.DataFrame, weights: Column | None) -> Counted:
         """The same of a `table`, for an average, to which only predictors and weights matter."""
         complete, _ = without_missing(frame, frame, None, weights)
         return counted(complete)[0]
@@ -82,7 +86,7 @@ class Layout:
 class PlainLayout(Layout):
     """A core estimator's, in which each column of X is a term."""
 
-    def __init__(self, model: Any, fit: Estimates) -> None:
+    def __init__(self, model: BaseEstimator, fit: Estimates) -> None:
         self.model = model
         self.levels = fit.levels
         self.named = fit.names is not None
@@ -93,7 +97,7 @@ class PlainLayout(Layout):
             for j, name in enumerate(self.columns)
         ]
 
-    def table(self, X: Any, *also: object, supplied: Collection[str] = ()) -> pd.DataFrame:
+    def table(self, X: Table, *also: object, supplied: Collection[str] = ()) -> pd.DataFrame:
         X = as_pandas(X)
         if isinstance(X, pd.Series):
             X = X.to_frame()
@@ -132,7 +136,7 @@ class FormulaLayout(Layout):
         self.categories = {k: v for part in designs for k, v in part.categories.items()}
         self.references = {k: v for part in designs for k, v in part.references().items()}
 
-    def table(self, X: Any, *also: object, supplied: Collection[str] = ()) -> pd.DataFrame:
+    def table(self, X: Table, *also: object, supplied: Collection[str] = ()) -> pd.DataFrame:
         required = [name for name in self.variables if name not in supplied]
         sources = self.sources
         optional = [*supplied, *sources.of_weights, *sources.of_survey, *sources.of_groups]
@@ -145,7 +149,9 @@ class FormulaLayout(Layout):
         design = self.roles[term.role]
         return design.only(each for each in design.terms if str(each) == term.name).build(frame)
 
-    def observations(self, X: Any, y: Any, weights: Any, *also: object) -> Observations:
+    def observations(
+        self, X: Table, y: Column | None, weights: Column | None, *also: object
+    ) -> Observations:
         sources = self.sources
         y = sources.outcome if y is None else y
         frame = self.table(X, y, weights, *also)
@@ -154,7 +160,7 @@ class FormulaLayout(Layout):
         grouping = [name for name in sources.of_survey + sources.of_groups if name in frame]
         return without_missing(frame, frame[self.variables + grouping], y, weights)[0]
 
-    def population(self, frame: pd.DataFrame, weights: Any) -> Observations:
+    def population(self, frame: pd.DataFrame, weights: Column | None) -> Counted:
         weights = self.sources.weights_in(frame, weights)
         complete, _ = without_missing(frame, frame[self.variables], None, weights)
         return counted(complete)[0]

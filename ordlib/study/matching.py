@@ -4,7 +4,7 @@ Values match if they are equal, however they are stored: 1, 1.0 and True are one
 0.1 and its single-precision twin. Text never matches a number.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from datetime import date
 from numbers import Number
 from typing import Any
@@ -28,7 +28,7 @@ def distinct(column: pd.Series) -> tuple[Array, list[Any]]:
     return codes, [pd.Timestamp(v) if isinstance(v, date) else v for v in found.tolist()]
 
 
-def refuse_respellings(column: pd.Series, known: Sequence[Any] = ()) -> None:
+def refuse_respellings(column: pd.Series, known: Sequence[Hashable] = ()) -> None:
     """Refuse text that differs from other text, or from a `known` label, only in case or spaces.
 
     "Male" and "male" are one category, but "AA" and "Aa" are two. A Categorical declares them.
@@ -65,11 +65,11 @@ def places_among(known: Sequence[Any], column: pd.Series) -> Array:
     return np.array([*(place_of.get(value, -1) for value in values), -1])[codes]
 
 
-def _is_fraction(value: Any) -> bool:
+def _is_fraction(value: object) -> bool:
     return isinstance(value, float | np.floating) and bool(value % 1)
 
 
-def _kind(value: Any) -> str:
+def _kind(value: object) -> str:
     if isinstance(value, Number | np.bool_):
         return "numbers"
     return "text" if isinstance(value, str) else f"values of type {type(value).__name__}"

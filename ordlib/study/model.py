@@ -5,11 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from ordlib._common import Array
+from ordlib._common import Array, Column, Table
 from ordlib.fitting import LinearFit, Rows
 from ordlib.inputs import features
+from ordlib.losses.custom import LinkLike
 from ordlib.models.fingerprint import Fingerprint, correlations, offset_moments, two_values
 from ordlib.models.fit_warnings import local_optimum_warning
 from ordlib.models.likelihoods import CumulativeLink
@@ -124,11 +126,13 @@ class FormulaModel(CumulativeLink):
     ['Strong Democrat', 'Weak Republican']
     """
 
+    scale: float | str  # type: ignore[assignment]  # Here it may also be the terms of log σ.
+
     def __init__(
         self,
         formula: str,
         *,
-        link: Any = "logit",
+        link: LinkLike = "logit",
         alpha: float = 0.0,
         weights: str | None = None,
         robust: bool = False,
@@ -138,8 +142,8 @@ class FormulaModel(CumulativeLink):
         nominal: str | None = None,
         scale: float | str = 1.0,
         n_nodes: int | None = None,
-        classes: Any = None,
-        thresholds: Any = None,
+        classes: Column | None = None,
+        thresholds: ArrayLike | None = None,
         rule: str = "median",
         tol: float = 1e-11,
         max_iter: int = 200,
@@ -163,7 +167,13 @@ class FormulaModel(CumulativeLink):
         self.max_iter = max_iter
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Self:
+    def fit(
+        self,
+        X: Table,
+        y: Column | None = None,
+        sample_weight: Column | None = None,
+        offset: Column | None = None,
+    ) -> Self:
         """Fit to a table. Unlike `fit_formula`, this refuses missing values.
 
         Parameters
@@ -190,7 +200,7 @@ class FormulaModel(CumulativeLink):
         """
         return super().fit(X, y, sample_weight, offset)
 
-    def design_matrix(self, X: Any) -> pd.DataFrame:
+    def design_matrix(self, X: Table) -> pd.DataFrame:
         """The numeric columns that the formula makes of a table.
 
         Parameters
@@ -217,7 +227,7 @@ class FormulaModel(CumulativeLink):
         frame = take(X, shared.variables)
         return pd.DataFrame(shared.build(frame), frame.index, shared.names, copy=False)
 
-    def complete_rows(self, X: Any) -> pd.DataFrame:
+    def complete_rows(self, X: Table) -> pd.DataFrame:
         """The rows that `fit_formula` would keep. A warning counts any others.
 
         Parameters
@@ -242,7 +252,7 @@ class FormulaModel(CumulativeLink):
         kept = self._layout().observations(whole.reset_index(drop=True), None, None).X
         return whole.iloc[kept.index]
 
-    def predict_latent(self, X: Any, offset: Any = None) -> Array:
+    def predict_latent(self, X: Table, offset: Column | None = None) -> Array:
         """The score z of each row.
 
         Parameters
@@ -330,13 +340,15 @@ class FormulaModel(CumulativeLink):
 
     # Fitting: options make a Specification, rows are Prepared, and a Study fits them to a Result.
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, offset: Any = None) -> list[Warning]:
+    def _fit(
+        self, X: Table, y: Column | None, sample_weight: Column | None, offset: Column | None = None
+    ) -> list[Warning]:
         spec = Specification.read(self.get_params(deep=False), column_names(X))
         frame = take(X, spec.needed(y, sample_weight))
         given = prepare(spec, Observations(frame, y, sample_weight), offset, drawn=None)
         return self._fit_to(spec, given, offset=offset)
 
-    def _fit_complete_rows(self, spec: Specification, X: Any, weights: Any) -> Self:
+    def _fit_complete_rows(self, spec: Specification, X: Table, weights: Column | None) -> Self:
         """The way in for `fit_formula`, which drops incomplete rows where `fit` refuses them."""
         table = take(X, spec.needed(None, None))
         rows, dropped_note = without_missing(table, table, None, weights)
@@ -345,7 +357,11 @@ class FormulaModel(CumulativeLink):
         return self._fit_safely(lambda: self._fit_to(spec, given, dropped_note))
 
     def _fit_to(
-        self, spec: Specification, given: Prepared, dropped_note: str = "", offset: Any = None
+        self,
+        spec: Specification,
+        given: Prepared,
+        dropped_note: str = "",
+        offset: Column | None = None,
     ) -> list[Warning]:
         """`dropped_note` is for the summary. Its warning was given when the rows were dropped."""
         data = self._training(given.X, given.y, given.weight, given.offset)
@@ -429,7 +445,7 @@ class FormulaModel(CumulativeLink):
         assert isinstance(layout, FormulaLayout)
         return layout
 
-    def _edges(self, X: Any, offset: Any = None) -> Edges:
+    def _edges(self, X: Table, offset: Column | None = None) -> Edges:
         fit = result_of(self)
         frame = fit.layout.table(X)
         design = fit.layout.design(frame)

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from ordlib._common import Array
+from ordlib._common import Array, Column
 from ordlib.inputs import features
 from ordlib.study import weighted
 from ordlib.study.formulas import operators
@@ -34,7 +33,7 @@ class Prepared(NamedTuple):
     frame: pd.DataFrame
     roles: Roles
     X: Array
-    y: ArrayLike
+    y: Column | None
     weight: Array | None
     offset: Array | None
     drawn: Drawn | None
@@ -59,7 +58,7 @@ class Prepared(NamedTuple):
 
 
 def prepare(
-    spec: Specification, given: Observations, offset: ArrayLike | None, drawn: Drawn | None
+    spec: Specification, given: Observations, offset: Column | None, drawn: Drawn | None
 ) -> Prepared:
     """For complete rows. `drawn` is given if incomplete ones were dropped before."""
     y = column_or_values(given.X, spec.sources.outcome if given.y is None else given.y)
@@ -78,7 +77,7 @@ def prepare(
     return Prepared(frame, roles, X, y, weight, offsets, drawn, warnings)
 
 
-def _weights(spec: Specification, frame: pd.DataFrame, given: ArrayLike | None) -> Array | None:
+def _weights(spec: Specification, frame: pd.DataFrame, given: Column | None) -> Array | None:
     spec.check_weights(given)
     if given is None:
         given = spec.sources.weights or spec.sources.sampling_weights

@@ -1,10 +1,12 @@
 """What a formula model's options ask for, as one frozen value that refuses what cannot be done."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from ordlib._common import Array, listing
+from formulaic.parser.types import Term
+
+from ordlib._common import Array, Column, listing
 from ordlib.inputs.features import are_whole, count, number
 from ordlib.losses.custom import as_link
 from ordlib.losses.links import Link
@@ -42,9 +44,9 @@ class Specification:
 
     formula: str
     texts: list[str]
-    terms: list[Any]
-    nominal: list[Any]
-    scale: list[Any]
+    terms: list[Term]
+    nominal: list[Term]
+    scale: list[Term]
     predictors: dict[str, Any]
     sources: Sources
     link: Link
@@ -56,7 +58,7 @@ class Specification:
     settles: bool
 
     @classmethod
-    def read(cls, options: Mapping[str, Any], columns: list[Any]) -> Self:
+    def read(cls, options: Mapping[str, Any], columns: list[Hashable]) -> Self:
         """From the parameters of a `FormulaModel`, for a table with these columns."""
         named = {name: options[name] for name in _COLUMN_OPTIONS if options[name] is not None}
         for option, name in named.items():
@@ -140,7 +142,7 @@ class Specification:
                 "integral does not split by group."
             )
 
-    def check_weights(self, frequencies: Any) -> None:
+    def check_weights(self, frequencies: Column | None) -> None:
         if self.sources.sampling_weights and frequencies is not None:
             raise ValueError(
                 "weights count identical rows and sampling_weights describe a survey, so give "
@@ -185,14 +187,16 @@ def _n_nodes(given: int | None, n_factors: int) -> int:
     return n_nodes
 
 
-def _second_spellings(names: list[str], columns: list[Any]) -> dict[str, str]:
+def _second_spellings(names: list[str], columns: list[Hashable]) -> dict[str, str]:
     """Case need not match, so two names may be one column. Each later one, with the first."""
     first: dict[Any, str] = {}
     found = {name: first.setdefault(find_column(name, columns) or name, name) for name in names}
     return {name: spelling for name, spelling in found.items() if name != spelling}
 
 
-def _extra_terms(option: str, given: Any, terms: list[Any], columns: list[Any]) -> list[Any]:
+def _extra_terms(
+    option: str, given: object, terms: list[Term], columns: list[Hashable]
+) -> list[Any]:
     if isinstance(given, str):
         given = _right_side(given, terms)
         if "~" not in given:
@@ -201,7 +205,7 @@ def _extra_terms(option: str, given: Any, terms: list[Any], columns: list[Any]) 
     return text.extra_terms(option, given)
 
 
-def _right_side(given: str, terms: list[Any]) -> str:
+def _right_side(given: str, terms: list[Term]) -> str:
     """Tables name a term without its backticks, and that name is accepted too, as is R's ~."""
     for term in terms:
         if str(term) == given:

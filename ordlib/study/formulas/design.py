@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from formulaic import ModelSpec, SimpleFormula
+from formulaic.parser.types import Term
 from formulaic.transforms.contrasts import TreatmentContrasts
 from sklearn.utils import gen_batches
 
@@ -50,7 +51,7 @@ class Design(NamedTuple):
     def names(self) -> list[str]:
         return [name for part in self.spec.structure for name in part.columns]
 
-    def only(self, terms: Iterable[Any]) -> "Design":
+    def only(self, terms: Iterable[Term]) -> "Design":
         """Some of the terms, coded as they are among the rest."""
         wanted = list(terms)
         kept = [term for term in self.terms if term in wanted]
@@ -118,7 +119,7 @@ class Design(NamedTuple):
 
 
 def learn(
-    terms: list[Any], frame: pd.DataFrame, most_columns: float, counts: Array | None = None
+    terms: list[Term], frame: pd.DataFrame, most_columns: float, counts: Array | None = None
 ) -> Design:
     """The design of the terms, without the intercept, whose part the thresholds play."""
     names = variables(terms, frame.columns)
@@ -163,7 +164,7 @@ def learn(
     return design.only(term for term in design.terms if term.degree)
 
 
-def _not_numbers(terms: list[Any], declared: list[str]) -> str:
+def _not_numbers(terms: list[Term], declared: list[str]) -> str:
     """The likely cause, if code fails that reads a Categorical."""
     read = (name for factor in code_in(terms) for name in reads(factor, declared))
     name = next((quoted(name) for name in read if name in declared), None)
@@ -175,13 +176,13 @@ def _not_numbers(terms: list[Any], declared: list[str]) -> str:
     return ""
 
 
-def plain_columns(frame: pd.DataFrame, terms: list[Any]) -> pd.DataFrame:
+def plain_columns(frame: pd.DataFrame, terms: list[Term]) -> pd.DataFrame:
     """The frame in dtypes that formulaic reads as a user means them."""
     require_complete(frame)
     return _frame(dict(frame.items()), terms, len(frame))
 
 
-def _frame(given: dict[str, Any], terms: list[Any], n_rows: int) -> pd.DataFrame:
+def _frame(given: dict[str, Any], terms: list[Term], n_rows: int) -> pd.DataFrame:
     whole = {n for f in code_in(terms) if needs_integers(f) for n in reads(f, list(given))}
     columns = {name: _plain(name, column, name in whole) for name, column in given.items()}
     return pd.DataFrame(columns, index=range(n_rows), copy=False)

@@ -3,27 +3,28 @@
 import ast
 import builtins
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from formulaic.parser.types import Factor, Term
 from formulaic.transforms import TRANSFORMS
 
-from ordlib._common import listing
+from ordlib._common import Table, listing
 
 
 class NewCategory(Exception):
     """formulaic would encode it as zeros."""
 
 
-def require_among(levels: Iterable[Any], values: Any) -> None:
+def require_among(levels: Iterable[Hashable], values: Any) -> None:
     unseen = set(pd.Series(getattr(values, "__wrapped__", values)).unique()) - set(levels)
     if unseen:
         raise NewCategory(listing(sorted(unseen, key=str)))
 
 
-def _categorical(data: Any, *given: Any, levels: Any = None, **options: Any) -> Any:
+def _categorical(data: Table, *given: Any, levels: Any = None, **options: Any) -> Any:
     if levels is not None:
         require_among(levels, data)
     return TRANSFORMS["C"](data, *given, levels=levels, **options)
@@ -46,24 +47,24 @@ class _Unquote(ast.NodeTransformer):
         return self.generic_visit(node)
 
 
-def is_code(factor: Any) -> bool:
+def is_code(factor: Factor) -> bool:
     return bool(factor.eval_method.value == "python")
 
 
-def is_column(factor: Any) -> bool:
+def is_column(factor: Factor) -> bool:
     return bool(factor.eval_method.value == "lookup")
 
 
-def code_in(terms: Iterable[Any]) -> list[Any]:
+def code_in(terms: Iterable[Term]) -> list[Any]:
     return [factor for term in terms for factor in term.factors if is_code(factor)]
 
 
-def tree(factor: Any) -> ast.expr:
+def tree(factor: Factor) -> ast.expr:
     code = BACKTICKED.sub(lambda name: f"Q({name[1]!r})", factor.expr)
     return _Unquote().visit(ast.parse(code, mode="eval")).body
 
 
-def reads(factor: Any, columns: list[Any]) -> list[str]:
+def reads(factor: Factor, columns: Sequence[Hashable]) -> list[str]:
     """formulaic's own list omits a column named, say, `scale`."""
     if not is_code(factor):
         return [factor.expr] if is_column(factor) else []
@@ -77,13 +78,13 @@ def reads(factor: Any, columns: list[Any]) -> list[str]:
     return [node.id for node in quoted] + [n for n in plain if n in columns or n not in KNOWN_NAMES]
 
 
-def variables(terms: Iterable[Any], columns: Iterable[Any]) -> list[str]:
+def variables(terms: Iterable[Term], columns: Iterable[Hashable]) -> list[str]:
     known = list(columns)
     names = [name for term in terms for factor in term.factors for name in reads(factor, known)]
     return list(dict.fromkeys(names))
 
 
-def short_name(factor: Any) -> str:
+def short_name(factor: Factor) -> str:
     """The column of C(column, ...), or else the factor as it stands."""
     match tree(factor) if is_code(factor) else None:
         case ast.Call(ast.Name("C"), [ast.Name(column), *_]):
@@ -91,7 +92,7 @@ def short_name(factor: Any) -> str:
     return str(factor.expr)
 
 
-def needs_integers(factor: Any) -> bool:
+def needs_integers(factor: Factor) -> bool:
     """Integers wrap around, so they stay integers only where they name categories or bits."""
     nodes = list(ast.walk(tree(factor)))
     called = [ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)]
@@ -102,7 +103,7 @@ def needs_integers(factor: Any) -> bool:
     )
 
 
-def is_offset(term: Any) -> bool:
+def is_offset(term: Term) -> bool:
     offsets = [is_code(factor) and factor.expr.startswith("offset(") for factor in term.factors]
     if any(offsets) and len(offsets) > 1:
         raise ValueError(f"An offset cannot interact, as in {term}. Write offset(a * b).")

@@ -3,11 +3,12 @@
 import ast
 import keyword
 import re
+from collections.abc import Hashable
 from itertools import product
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from formulaic.parser.types import Factor, Term
 
 from ordlib._common import Array, listing, nearest
 from ordlib.exceptions import CollinearityWarning
@@ -38,7 +39,7 @@ _R_HABITS = {
 }
 
 
-def check_names(text: Any, columns: list[Any]) -> None:
+def check_names(text: object, columns: list[Hashable]) -> None:
     """R's habits, and columns that Python cannot name as written. Neither has a syntax tree."""
     found = tokens(text)
     start = max((i for i, token in enumerate(found) if "~" in symbol(token)), default=0)
@@ -67,7 +68,7 @@ def _equivalent(function: str) -> str:
     return nearest(function, sorted(KNOWN_NAMES)) or " Add its result to the table as a column."
 
 
-def check_columns(terms: list[Any], frame: pd.DataFrame) -> None:
+def check_columns(terms: list[Term], frame: pd.DataFrame) -> None:
     """What can be told before the design is built."""
     frame = plain_columns(frame, terms)
     _check_code(code_in(terms), frame)
@@ -83,7 +84,7 @@ def check_columns(terms: list[Any], frame: pd.DataFrame) -> None:
                 refuse_respellings(frame[name])
 
 
-def _check_code(factors: list[Any], frame: pd.DataFrame) -> None:
+def _check_code(factors: list[Factor], frame: pd.DataFrame) -> None:
     """The Python inside a formula's functions, and the names that formulaic would confuse."""
     backticked = {name for factor in factors for name in BACKTICKED.findall(factor.expr)}
     names = pd.Series(sorted(backticked), dtype=object)
@@ -110,7 +111,7 @@ def _check_code(factors: list[Any], frame: pd.DataFrame) -> None:
                 raise ValueError(f"In {factor.expr}, + means 'or'. To count, write 1*a + 1*b.")
 
 
-def _check_arguments(factor: Any) -> None:
+def _check_arguments(factor: Factor) -> None:
     """NumPy would write its result into a spare argument, such as R's base of a logarithm."""
     for node in ast.walk(tree(factor)):
         if isinstance(node, ast.Call):

@@ -1,11 +1,10 @@
 """Which of a formula's factors are one thing coded twice, as `arm` and `C(arm, contr.sum)` are."""
 
 from itertools import permutations
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from formulaic.parser.types import Term
+from formulaic.parser.types import Factor, Term
 
 from ordlib._common import Array
 from ordlib.study.formulas.design import learn
@@ -36,7 +35,7 @@ def recodings(roles: Roles, frame: pd.DataFrame) -> set[tuple[str, str]]:
     return pairs
 
 
-def _centred_columns(factor: Any, table: pd.DataFrame) -> Array:
+def _centred_columns(factor: Factor, table: pd.DataFrame) -> Array:
     (constant,) = parse("_ ~ 1").terms
     columns = learn([constant, Term([factor])], table, np.inf).build(table)
     return columns - columns.mean(0)

@@ -1,10 +1,11 @@
 """A formula's terms by the part that they play, and their columns side by side."""
 
 import threading
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from formulaic.parser.types import Term as FormulaTerm
 
 from ordlib._common import Array
 from ordlib.fitting import MAX_UNPENALISED_COLUMNS
@@ -36,9 +37,9 @@ class Roles(dict[str, Design]):
     @classmethod
     def learn(
         cls,
-        terms: list[Any],
-        nominal: list[Any],
-        scale: list[Any],
+        terms: list[FormulaTerm],
+        nominal: list[FormulaTerm],
+        scale: list[FormulaTerm],
         table: pd.DataFrame,
         penalised: bool,
         counts: Array | None,

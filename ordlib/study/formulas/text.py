@@ -1,7 +1,7 @@
 """The text of a formula, as formulaic's tokens: its outcome, terms and random intercepts."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 from formulaic import Formula
 from formulaic.errors import FormulaicError
 from formulaic.parser.algos import tokenize
+from formulaic.parser.types import Term, Token
 
 from ordlib.study.formulas.factors import NewCategory, is_column, is_offset, variables
 from ordlib.study.frames import find_column
@@ -23,7 +24,7 @@ _WORDS = re.compile(
 
 class Parsed(NamedTuple):
     outcome: str
-    terms: list[Any]
+    terms: list[Term]
     groups: dict[str, list[str]]  # the columns that make each random intercept's factor
 
 
@@ -41,12 +42,12 @@ def plain_errors(advice: str = "") -> Iterator[None]:
         raise ValueError(f"The formula cannot be evaluated: {cause} {advice}".strip()) from error
 
 
-def tokens(formula: Any) -> list[Any]:
+def tokens(formula: object) -> list[Any]:
     with plain_errors(GRAMMAR):
         return list(tokenize(formula)) if isinstance(formula, str) else []
 
 
-def symbol(token: Any) -> str:
+def symbol(token: Token) -> str:
     """An operator, bracket, number or dot as it is, and "_" for any name or code."""
     return "_" if token.kind.value in ("name", "python") else token.token
 
@@ -55,7 +56,7 @@ def quoted(name: str) -> str:
     return name if name.isidentifier() else f"`{name}`"
 
 
-def expand_dot(formula: str, columns: Iterable[Any]) -> str:
+def expand_dot(formula: str, columns: Iterable[Hashable]) -> str:
     """The formula with these columns in place of the "." that means all the others."""
     names = " + ".join(quoted(str(name)) for name in columns) or "1"
     for dot in [token.source_start for token in tokens(formula) if symbol(token) == "."][::-1]:
@@ -66,7 +67,7 @@ def expand_dot(formula: str, columns: Iterable[Any]) -> str:
     return formula
 
 
-def expand(formula: str, columns: list[Any], reserved: Iterable[str]) -> str:
+def expand(formula: str, columns: list[Hashable], reserved: Iterable[str]) -> str:
     """Spell out "." as the columns that have no other part to play."""
     if "." not in map(symbol, tokens(formula)):
         return formula
@@ -77,7 +78,7 @@ def expand(formula: str, columns: list[Any], reserved: Iterable[str]) -> str:
     return expand_dot(formula, [name for name in columns if name not in taken])
 
 
-def respelled(formula: Any, spellings: Mapping[str, str]) -> Any:
+def respelled(formula: object, spellings: Mapping[str, str]) -> Any:
     """With these names replaced, whether bare, in backticks or in Q(), and other text kept."""
 
     def replace(word: re.Match) -> str:
@@ -87,7 +88,7 @@ def respelled(formula: Any, spellings: Mapping[str, str]) -> Any:
     return _WORDS.sub(replace, formula) if isinstance(formula, str) else formula
 
 
-def parse(formula: Any) -> Parsed:
+def parse(formula: object) -> Parsed:
     """Any "." is read as no columns, so expand it first."""
     if not isinstance(formula, str):
         raise ValueError(f"The formula must be text, such as 'outcome ~ a + b', not {formula!r}.")
@@ -137,7 +138,7 @@ def _factors(text: str) -> dict[str, list[str]]:
     return {":".join(f.expr for f in term): [f.expr for f in term] for term in terms}
 
 
-def extra_terms(option: str, text: Any) -> list[Any]:
+def extra_terms(option: str, text: object) -> list[Any]:
     """The terms of `nominal` or `scale`."""
     if text is None:
         return []

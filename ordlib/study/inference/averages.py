@@ -1,14 +1,15 @@
 """What a fit says about probabilities, averaged over rows, with errors by the delta method."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ordlib._common import Array, choose
+from ordlib._common import Array, Column, Table, choose
 from ordlib.fitting import Errors, Rows
 from ordlib.models.fingerprint import two_values
+from ordlib.models.linear import LinearModel
 from ordlib.study.inference.changes import Change, Derivative, Difference, changes_table
 from ordlib.study.inference.derivatives import design_slope, design_with
 from ordlib.study.inference.effects import variable
@@ -28,14 +29,14 @@ _STEP = 1e-4  # of a central difference, in units of the noise: its error is abo
 
 
 def adjusted_predictions(
-    model: Any,
-    X: Any,
-    by: Any,
+    model: LinearModel,
+    X: Table,
+    by: str | int | Mapping[str, Any],
     *,
     what: str = "probability",
     at: Mapping[Any, Any] | None = None,
     difference: bool = False,
-    sample_weight: Any = None,
+    sample_weight: Column | None = None,
     level: float = 0.95,
 ) -> pd.DataFrame:
     """Give every row each value of one column in turn, and average the predictions.
@@ -127,7 +128,7 @@ def level_values(fit: Result) -> Array | None:
     return values if np.isfinite(values).all() else None
 
 
-def _values(fit: Result, by: Any) -> tuple[str, list[Any] | None]:
+def _values(fit: Result, by: str | int | Mapping[str, Any]) -> tuple[str, list[Any] | None]:
     """The column that `by` names, and its values, unless they must be found in the rows."""
     if isinstance(by, list | tuple) or (isinstance(by, Mapping) and len(by) != 1):
         raise ValueError("by takes one column. To cross it with another, repeat the call with at=.")
@@ -135,7 +136,7 @@ def _values(fit: Result, by: Any) -> tuple[str, list[Any] | None]:
         ((name, given),) = by.items()
         if not np.ndim(given) and not isinstance(given, str) and np.iterable(given):
             raise ValueError(f"Give the values of {name!r} as a list, whose order the table keeps.")
-        return variable(fit, name), list(given if np.ndim(given) else [given])
+        return variable(fit, name), list(given) if np.ndim(given) else [given]
     name = variable(fit, by)
     return name, _reference_first(fit, name) if name in fit.layout.categories else None
 
@@ -155,7 +156,12 @@ def _reference_first(fit: Result, name: str) -> list[Any]:
 
 
 def _averages_at(
-    fit: Result, design: Array, frame: pd.DataFrame, name: str, value: Any, weight: Array | None
+    fit: Result,
+    design: Array,
+    frame: pd.DataFrame,
+    name: str,
+    value: Hashable,
+    weight: Array | None,
 ) -> Slopes:
     """NaN where not identified, or a difference would take a separated 0 or 1 as certain."""
     means = averages(fit, design_with(fit, design, frame, name, value), weight)
@@ -215,7 +221,7 @@ def _mean_table(fit: Result, means: list[Slopes], index: pd.Index, level: float)
 
 
 def marginal_effects(
-    model: Any, X: Any, sample_weight: Any = None, level: float = 0.95
+    model: LinearModel, X: Table, sample_weight: Column | None = None, level: float = 0.95
 ) -> pd.DataFrame:
     """The average effect of each predictor on each level's probability.
 

@@ -1,14 +1,15 @@
 """Brant's test of proportional odds: do separate logistic fits at each cut agree on w?"""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from ordlib._common import Array, listing
+from ordlib._common import Array, Column, Table, listing
 from ordlib.fitting import Block, Problem, Rows, SharedThresholds, Stopping, bartlett, fit_linear
 from ordlib.losses.links import LOGIT
+from ordlib.models.linear import LinearModel
 from ordlib.models.wald import wald_table
 from ordlib.study import weighted
 from ordlib.study.inference import brant_statistic
@@ -31,7 +32,9 @@ class _CutFits(NamedTuple):
     covariance: Array  # cuts by columns by cuts by columns
 
 
-def brant_test(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> pd.DataFrame:
+def brant_test(
+    model: LinearModel, X: Table, y: Column | None = None, sample_weight: Column | None = None
+) -> pd.DataFrame:
     """Brant's test of proportional odds, which compares separate logistic fits at each cut.
 
     A small p-value is evidence that a predictor's effect differs between cuts. Where a level has
@@ -115,7 +118,11 @@ def _standardised(X: Array) -> tuple[Array, Array, Array]:
 
 
 def coefficients_by_cut(
-    model: Any, X: Any, y: Any = None, sample_weight: Any = None, level: float = 0.95
+    model: LinearModel,
+    X: Table,
+    y: Column | None = None,
+    sample_weight: Column | None = None,
+    level: float = 0.95,
 ) -> pd.DataFrame:
     """The separate logistic fits behind `brant_test`.
 
@@ -178,7 +185,7 @@ def _fit_each_cut(fit: Result, block: Block) -> _CutFits:
     return _CutFits(cuts, np.array(coef), covariance / size[:, None, None] / size)
 
 
-def _training_rows(fit: Result, X: Any, y: Any, sample_weight: Any) -> Rows:
+def _training_rows(fit: Result, X: Table, y: Column | None, sample_weight: Column | None) -> Rows:
     n_levels = len(fit.levels.fitted)
     d = len(fit.coefficients)
     if n_levels < 3 or not d or fit.estimates.held:

@@ -1,14 +1,15 @@
 """What a fit says on the scale of its score."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ordlib._common import Array, choose, listing, nearest, warn
+from ordlib._common import Array, Table, choose, listing, nearest, warn
 from ordlib.exceptions import OrdlibWarning
 from ordlib.inputs.features import number
+from ordlib.models.linear import LinearModel
 from ordlib.study.frames import as_frame, find_column, take
 from ordlib.study.inference.guards import likelihood_fit
 from ordlib.study.inference.tables import WITHIN, delta_errors, identified_table, scoped
@@ -17,7 +18,7 @@ from ordlib.study.wording import rounded
 
 
 def odds_ratios(
-    model: Any, level: float = 0.95, *, per: Mapping[str, float] | None = None
+    model: LinearModel, level: float = 0.95, *, per: Mapping[str, float] | None = None
 ) -> pd.DataFrame:
     """By what factor one unit of each column multiplies the odds of a higher level.
 
@@ -62,7 +63,9 @@ def odds_ratios(
     return scoped(ratios.assign(**table.filter(["p_value", "reason"])), fit, WITHIN)
 
 
-def stated_steps(fit: Result, per: Any, short: bool = False) -> tuple[Array, list[str]]:
+def stated_steps(
+    fit: Result, per: Mapping[str, float] | None, short: bool = False
+) -> tuple[Array, list[str]]:
     """Each coefficient's step, and its name with any step but 1."""
     steps = np.ones(len(fit.layout.columns))
     places = {name: j for j, name in enumerate(fit.layout.columns)}
@@ -77,7 +80,7 @@ def stated_steps(fit: Result, per: Any, short: bool = False) -> tuple[Array, lis
     return steps, names
 
 
-def contrast(model: Any, a: Any, b: Any, level: float = 0.95) -> pd.DataFrame:
+def contrast(model: LinearModel, a: Table, b: Table, level: float = 0.95) -> pd.DataFrame:
     """The score of one row minus that of another.
 
     With the logit link and σ = 1, that is a log odds ratio.
@@ -165,7 +168,7 @@ def _differing(first: pd.DataFrame, second: pd.DataFrame) -> list[Any]:
     return [name for name in a | b if not np.array_equal(a.get(name), b.get(name))]
 
 
-def _name_ignored(fit: Result, names: list[Any], partial: bool, alone: bool) -> None:
+def _name_ignored(fit: Result, names: list[Hashable], partial: bool, alone: bool) -> None:
     """Whole rows of a table differ in much that is no predictor. In other rows that is a slip."""
     groups = [name for name in names if find_column(name, fit.layout.sources.of_groups)]
     if groups and (partial or alone):
@@ -179,12 +182,12 @@ def _name_ignored(fit: Result, names: list[Any], partial: bool, alone: bool) -> 
         warn(OrdlibWarning(f"The rows differ only in {listing(names)}, which is no predictor."))
 
 
-def _unknown(fit: Result, name: Any) -> str:
+def _unknown(fit: Result, name: Hashable) -> str:
     known = fit.layout.variables
     return f"Unknown predictor {name!r}.{nearest(name, known)} Choose from {listing(known, 30)}."
 
 
-def variable(fit: Result, name: Any) -> str:
+def variable(fit: Result, name: Hashable) -> str:
     """The fit's own name for a predictor, which may be given by its position."""
     n_variables = len(fit.layout.variables)
     if isinstance(name, int | np.integer) and -n_variables <= name < n_variables:

@@ -1,10 +1,10 @@
 """Refuse the fits on which inference would mislead, and the rows that are not the fit's."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
+from ordlib._common import Column, Table
 from ordlib.fitting import Stopping
 from ordlib.inputs.labels import encode, read_labels
 from ordlib.models.linear import LinearModel
@@ -15,7 +15,7 @@ from ordlib.study.model import result_of
 from ordlib.study.result import Result
 
 
-def likelihood_fit(model: Any, *, logit: bool = False, rows: bool = False) -> Result:
+def likelihood_fit(model: LinearModel, *, logit: bool = False, rows: bool = False) -> Result:
     """The result of a model that is at a likelihood's maximum. Any other model is refused.
 
     `rows` says that the caller will compute with rows of X.
@@ -48,7 +48,7 @@ def require_true_likelihood(fit: Result, way_out: str) -> None:
         )
 
 
-def training_rows(fit: Result, X: Any, y: Any, sample_weight: Any) -> Study:
+def training_rows(fit: Result, X: Table, y: Column | None, sample_weight: Column | None) -> Study:
     """The study that gave the fit. A fit keeps no rows, so its fingerprint vouches for these."""
     estimates = fit.estimates
     layout = fit.layout

@@ -1,10 +1,11 @@
 """The likelihood-ratio test of nested fits."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ordlib.fitting import Reference
+from ordlib.models.linear import LinearModel
 from ordlib.study.inference import nesting
 from ordlib.study.inference.guards import likelihood_fit, require_true_likelihood
 from ordlib.study.inference.references import THIN_LEVELS, ratio_reference
@@ -39,7 +40,7 @@ class LikelihoodRatio(NamedTuple):
     p_value: float
 
 
-def likelihood_ratio_test(smaller: Any, larger: Any) -> LikelihoodRatio:
+def likelihood_ratio_test(smaller: LinearModel, larger: LinearModel) -> LikelihoodRatio:
     """Test a fit against one that contains it.
 
     The two must share their rows, outcome and link. A fit keeps no rows, so this is checked by the

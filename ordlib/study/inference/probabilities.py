@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from ordlib._common import Array, warn
+from ordlib._common import Array, Table, warn
 from ordlib.exceptions import LevelWarning
 from ordlib.fitting import Block, Errors
+from ordlib.models.linear import LinearModel
 from ordlib.models.wald import with_reasons
 from ordlib.study.fitting.varying import RowSlopes
 from ordlib.study.inference.guards import likelihood_fit
@@ -45,7 +46,7 @@ class Slopes(NamedTuple):
         return Slopes(*(part[rows] for part in self))
 
 
-def predicted_probabilities(model: Any, X: Any, level: float = 0.95) -> pd.DataFrame:
+def predicted_probabilities(model: LinearModel, X: Table, level: float = 0.95) -> pd.DataFrame:
     """Each row's probabilities, with intervals that are symmetric in the log odds.
 
     With random intercepts they are over the population, whatever group a row names.

@@ -1,14 +1,14 @@
 """Intervals from the likelihood itself, which need not be symmetric."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ordlib._common import listing, warn
+from ordlib._common import Array, Column, Table, listing, warn
 from ordlib.exceptions import ConvergenceWarning
 from ordlib.fitting import Rows
+from ordlib.models.linear import LinearModel
 from ordlib.models.wald import with_reasons
 from ordlib.study.fitting.study import Study
 from ordlib.study.inference.guards import likelihood_fit, require_true_likelihood, training_rows
@@ -21,7 +21,11 @@ _FOUND = 1e-7  # in the root of the statistic, which is about standard errors
 
 
 def profile_intervals(
-    model: Any, X: Any, y: Any = None, sample_weight: Any = None, level: float = 0.95
+    model: LinearModel,
+    X: Table,
+    y: Column | None = None,
+    sample_weight: Column | None = None,
+    level: float = 0.95,
 ) -> pd.DataFrame:
     """The values of each coefficient that a likelihood-ratio test would not reject.
 
@@ -106,7 +110,7 @@ def _limit(fit: Result, study: Study, j: int, reach: float) -> float:
     return np.nan
 
 
-def _held_loglik(fit: Result, study: Study, j: int, move: Any) -> float:
+def _held_loglik(fit: Result, study: Study, j: int, move: Array) -> float:
     """The maximum with coefficient j moved and held. The rest of the move is only a start."""
     start = fit.estimates.point + move
     if fit.predictor.is_plain:

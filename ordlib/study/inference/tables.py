@@ -1,6 +1,6 @@
 """Errors by the delta method, and the tables that show them."""
 
-from typing import Any
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 import pandas as pd
@@ -34,14 +34,16 @@ def delta_errors(covariance: Covariance, gradient: Array, cuts: slice = _NO_CUTS
     return Errors(*np.broadcast_arrays(np.where(loose, np.nan, errors), *reference))
 
 
-def identified_table(estimate: Array, errors: Errors, index: Any, level: float) -> pd.DataFrame:
+def identified_table(
+    estimate: Array, errors: Errors, index: pd.Index | list[str], level: float
+) -> pd.DataFrame:
     """What has no error is not identified, so its estimate is arbitrary and is left out."""
     estimate = np.where(np.isnan(errors.std_error), np.nan, estimate)
     table = wald_table(estimate, errors.std_error, errors.reference, index, level)
     return with_reasons(table, errors.df)
 
 
-def by_level(keys: Any, name: Any, fit: Result) -> pd.MultiIndex:
+def by_level(keys: Iterable[Hashable], name: Hashable, fit: Result) -> pd.MultiIndex:
     levels = pd.CategoricalIndex(fit.levels.classes, fit.levels.classes, ordered=True)
     keys = pd.Index(list(keys), tupleize_cols=False)
     codes, distinct = keys.factorize()  # in order of appearance, so that the index counts as sorted

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ordlib._common import Array
+from ordlib._common import Array, Column, Table
 from ordlib.fitting import hotelling
+from ordlib.models.linear import LinearModel
 from ordlib.models.wald import NO_FREEDOM, identified_part, wald_statistic
 from ordlib.study import weighted
 from ordlib.study.fitting.sandwich import leverages_of
@@ -40,7 +41,9 @@ class _Test(NamedTuple):
 _Tester = Callable[[tuple[int, ...], tuple[int, ...]], _Test]
 
 
-def term_tests(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> pd.DataFrame:
+def term_tests(
+    model: LinearModel, X: Table, y: Column | None = None, sample_weight: Column | None = None
+) -> pd.DataFrame:
     """Test each term, given the terms that do not contain it.
 
     These are likelihood-ratio tests, or Wald tests for a fit with robust errors. The p-values allow
@@ -167,7 +170,9 @@ def _cluster_df(fit: Result, study: Study) -> Callable[[Array], float]:
     return lambda hypothesis: joint_df(leverages, hypothesis)
 
 
-def parallel_tests(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> pd.DataFrame:
+def parallel_tests(
+    model: LinearModel, X: Table, y: Column | None = None, sample_weight: Column | None = None
+) -> pd.DataFrame:
     """Test whether each term needs a coefficient of its own at every cut.
 
     These are score tests of proportional odds. With robust errors, they have Rao and Scott's

@@ -9,8 +9,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from scipy import stats
+from sklearn.base import BaseEstimator
 
-from ordlib._common import Array
+from ordlib._common import Array, Column, Table
 from ordlib.inputs.features import are_whole
 from ordlib.inputs.labels import encode, ranks_of, read_labels
 from ordlib.models.wrappers import levels_of
@@ -31,11 +32,11 @@ _OBSERVED: dict[str, Any] = {"color": "black", "marker": "o", "markersize": 3, "
 
 
 def calibration(
-    model: Any,
-    X: Any,
-    y: Any = None,
-    by: Any = None,
-    sample_weight: Any = None,
+    model: BaseEstimator,
+    X: Table,
+    y: Column | None = None,
+    by: str | int | None = None,
+    sample_weight: Column | None = None,
     *,
     ax: Axes | None = None,
 ) -> Axes:
@@ -133,7 +134,7 @@ def _pooled(
     return pooled_names, np.add.reduceat(fitted, starts, axis=1), pooled_level
 
 
-def _groups(X: Any, by: Any, default: Array, counts: Array) -> pd.Categorical:
+def _groups(X: Table, by: str | int | None, default: Array, counts: Array) -> pd.Categorical:
     column = pd.Series(default)
     if by is not None:
         column = take(pd.DataFrame(X) if isinstance(X, np.ndarray) else X, [by])[by]
@@ -151,7 +152,7 @@ def _groups(X: Any, by: Any, default: Array, counts: Array) -> pd.Categorical:
     return pd.Categorical(column).remove_unused_categories()
 
 
-def _cluster_of_rows(model: Any, X: Any) -> Array | None:
+def _cluster_of_rows(model: BaseEstimator, X: pd.DataFrame) -> Array | None:
     """None unless the fit has clusters, and the table has their column."""
     if not isinstance(model, FormulaModel):
         return None

@@ -1,6 +1,6 @@
 """Pictures of what a fitted model predicts."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from itertools import cycle
 from typing import Any
 
@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from sklearn.base import BaseEstimator
 
-from ordlib._common import Array
+from ordlib._common import Array, Column, Table
 from ordlib.inputs.conversion import as_pandas
 from ordlib.inputs.labels import encode, read_labels
 from ordlib.plots.canvas import level_colors, panels
 from ordlib.study import weighted
-from ordlib.study.frames import Observations, counted
+from ordlib.study.frames import Counted, Observations, counted
 from ordlib.study.inference.averages import RANKS, adjusted_predictions, level_values
 from ordlib.study.inference.effects import variable
 from ordlib.study.inference.guards import likelihood_fit
@@ -34,14 +35,14 @@ _MARKERS = "os^Dv<>PX*hp"
 
 
 def probabilities(
-    model: Any,
-    X: Any,
+    model: BaseEstimator,
+    X: Table,
     predictor: str | int,
     *,
-    by: Any = None,
+    by: str | int | None = None,
     at: Mapping[Any, Any] | None = None,
     level: float = 0.95,
-    sample_weight: Any = None,
+    sample_weight: Column | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Each level's probability along one column, with pointwise bands.
@@ -154,7 +155,7 @@ def probabilities(
 
 
 def _stacked(
-    model: Any,
+    model: BaseEstimator,
     fit: Result,
     names: tuple[Any, Any],
     groups: Any,
@@ -209,15 +210,21 @@ def _groups_by(fit: Result, column: pd.Series, counts: Array) -> Any:
     return np.unique(weighted.quantiles(column, [0.25, 0.5, 0.75], counts))
 
 
-def _is(name: Any, value: Any) -> str:
+def _is(name: Hashable, value: object) -> str:
     return f"{name} = {_in_words(value)}"
 
 
-def _in_words(value: Any) -> str:
+def _in_words(value: object) -> str:
     return f"{value:,.6g}" if isinstance(value, float) else str(value)
 
 
-def observations(model: Any, X: Any, y: Any, weights: Any, by: Any = None) -> Observations:
+def observations(
+    model: BaseEstimator,
+    X: Table,
+    y: Column | None,
+    weights: Column | None,
+    by: str | int | None = None,
+) -> Counted:
     """The rows, labels and weights to use with any model. A formula fit finds its own."""
     if isinstance(model, FormulaModel):
         return counted(result_of(model).layout.observations(X, y, weights, by))[0]
@@ -225,7 +232,12 @@ def observations(model: Any, X: Any, y: Any, weights: Any, by: Any = None) -> Ob
 
 
 def scores(
-    model: Any, X: Any, y: Any = None, sample_weight: Any = None, *, ax: Axes | None = None
+    model: BaseEstimator,
+    X: Table,
+    y: Column | None = None,
+    sample_weight: Column | None = None,
+    *,
+    ax: Axes | None = None,
 ) -> Axes:
     """Each row's score, on the line of its true level, with the thresholds.
 

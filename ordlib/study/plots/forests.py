@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from ordlib._common import Array
+from ordlib._common import Array, Column, Table
+from ordlib.models.linear import LinearModel
 from ordlib.plots.canvas import color, panels
 from ordlib.study.formulas.factors import short_name
 from ordlib.study.inference import brant, effects
@@ -23,7 +24,7 @@ _TALLEST = 30  # inches
 
 
 def odds_ratios(
-    model: Any,
+    model: LinearModel,
     *,
     per: Mapping[str, float] | None = None,
     level: float = 0.95,
@@ -75,10 +76,10 @@ def odds_ratios(
 
 
 def proportional_odds(
-    model: Any,
-    X: Any,
-    y: Any = None,
-    sample_weight: Any = None,
+    model: LinearModel,
+    X: Table,
+    y: Column | None = None,
+    sample_weight: Column | None = None,
     *,
     per: Mapping[str, float] | None = None,
     level: float = 0.95,
@@ -124,7 +125,7 @@ def proportional_odds(
     height = max(row_height(labels), 0.11 * len(shades), 0.4)
     ax = ax or panels(width=9, height=min(max(1.4 + height * len(shared), 3.4), _TALLEST))
     rows = np.arange(len(shared))
-    handles: list[Any] = []
+    handles: list[Artist] = []
     for k, shade in enumerate(shades):
         ratio, lower, upper = np.exp(table[_LIMITS].to_numpy()[k :: len(shades)].T * steps)
         places = rows + 0.8 * ((k + 0.5) / len(shades) - 0.5)
@@ -136,7 +137,7 @@ def proportional_odds(
     return ax
 
 
-def _steps_and_labels(fit: Result, per: Any) -> tuple[Array, list[str]]:
+def _steps_and_labels(fit: Result, per: Mapping[str, float] | None) -> tuple[Array, list[str]]:
     steps, names = stated_steps(fit, per)
     plain = _plain_names(fit.layout)
     labels = []

@@ -1,9 +1,12 @@
 """Users' own names and levels in a figure."""
 
 import textwrap
+from collections.abc import Hashable, Sequence
 from typing import Any
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.container import Container
 
 from ordlib._common import Array
 from ordlib.plots.canvas import level_colors
@@ -36,7 +39,11 @@ def shades_for(classes: Array) -> Array:
 
 
 def side_legend(
-    ax: Axes, handles: list[Any], labels: Any, title: Any = "", width: int = 26
+    ax: Axes,
+    handles: Sequence[Artist | Container],
+    labels: Any,
+    title: Hashable = "",
+    width: int = 26,
 ) -> None:
     texts = [literal(label, width) for label in labels]
     place = (1, 0.5)

@@ -1,7 +1,7 @@
 """A cluster of marks for each category: side by side if they fit, and otherwise one to a row."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,9 @@ _FILLED = 0.7  # of each category's place
 
 
 class SideBySide:
-    def __init__(self, name: Any, categories: Iterable[Any], n_marks: int, ax: Axes | None) -> None:
+    def __init__(
+        self, name: Hashable, categories: Iterable[Hashable], n_marks: int, ax: Axes | None
+    ) -> None:
         texts = [str(category) for category in categories]
         if len(texts) > _MOST_CATEGORIES:
             raise ValueError(

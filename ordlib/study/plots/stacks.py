@@ -1,6 +1,6 @@
 """A bar for each group in each category, divided among the levels."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,9 +22,9 @@ _LUMINANCE = np.array([0.299, 0.587, 0.114])  # of red, green and blue
 def stacks(
     shares: Array,
     names: tuple[Any, Any],
-    categories: Sequence[Any],
+    categories: Sequence[Hashable],
     groups: Sequence[str],
-    levels: Sequence[Any],
+    levels: Sequence[Hashable],
     ax: Axes | None,
 ) -> Axes:
     """`shares` is by category, group and level. `names` are the columns of the first two."""
