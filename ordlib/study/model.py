@@ -477,7 +477,7 @@ class FormulaModel(CumulativeLink):
         frame = layout.table(X, y, sample_weight)
         weights = layout.sources.weights_in(frame, sample_weight)
         if sample_weight is None and weights is not None:
-            weights = weights.fillna(0)
+            weights = pd.Series(weights).fillna(0)
         offset = features.offsets(offset, len(frame))
         rows, places = counted(Observations(frame, column_or_values(frame, y), weights))
         return Scored(*rows, offset if offset is None or places is None else offset[places])

@@ -45,9 +45,9 @@ def identified_table(
 
 def by_level(keys: Iterable[Hashable], name: Hashable, fit: Result) -> pd.MultiIndex:
     levels = pd.CategoricalIndex(fit.levels.classes, fit.levels.classes, ordered=True)
-    keys = pd.Index(list(keys), tupleize_cols=False)
-    codes, distinct = keys.factorize()  # in order of appearance, so that the index counts as sorted
-    grid = [codes.repeat(len(levels)), np.tile(np.arange(len(levels)), len(keys))]
+    # The keys keep their order of appearance, so that the index counts as sorted.
+    codes, distinct = pd.Index(list(keys), tupleize_cols=False).factorize()
+    grid = [codes.repeat(len(levels)), np.tile(np.arange(len(levels)), len(codes))]
     return pd.MultiIndex([distinct, levels], grid, names=[name, "level"])
 
 
