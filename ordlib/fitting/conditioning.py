@@ -1,7 +1,7 @@
 """Choose coordinates in which Newton's equations are well conditioned, and find collinearity.
 
-Newton's method ignores the scale of a column, so most data needs nothing. Large offsets need
-centring. Only what is ill conditioned even then pays for a QR factorisation.
+Newton's method ignores the scale of a column, so most data needs nothing. A column far from 0
+needs centring. Only what is ill conditioned even then pays for a QR factorisation.
 """
 
 from dataclasses import replace
@@ -33,7 +33,10 @@ class Coordinates(NamedTuple):
 
 
 def well_conditioned(rows: Rows, alpha: float, intercept: bool) -> Coordinates:
-    """The cheapest sound view of the rows. Free thresholds act as an `intercept`."""
+    """Use X as it is if it is well conditioned. Otherwise centre it, and if need be whiten it.
+
+    `intercept` says that the thresholds are free, and so absorb any constant.
+    """
     # A fit with no penalty has standard errors, which need more digits than its steps do.
     limit = 1e10 if alpha else 1e6
     size = max(2000, 4 * rows.n_features)
@@ -44,10 +47,11 @@ def well_conditioned(rows: Rows, alpha: float, intercept: bool) -> Coordinates:
         gram = _mean_gram(sample, intercept)
         if sample is not view and not gram.diagonal().all():  # the sample missed a rare column
             gram = _mean_gram(view, intercept)
-        features = np.arange(intercept, len(gram))
+        first_feature = 1 if intercept else 0
+        features = np.arange(first_feature, len(gram))
         gram[features, features] += alpha / rows.total_weight
         if _condition_number(gram) < limit:
-            return Coordinates(view, gram.diagonal()[intercept:], [])
+            return Coordinates(view, gram.diagonal()[first_feature:], [])
     return _whitened(view, alpha, intercept)
 
 

@@ -20,8 +20,8 @@ class Covariance(NamedTuple):
     """The covariance of the coefficients and then the thresholds.
 
     It is FFᵀ, plus T⁻¹ among the thresholds. T is the Hessian's tridiagonal block, so T⁻¹ is the
-    thresholds' conditional covariance, given the coefficients. They then form a Markov sequence, so
-    each one's variance and its covariance with the next fix every other entry.
+    thresholds' conditional covariance, given the coefficients. The inverse of a tridiagonal matrix
+    is fixed by its diagonal and its subdiagonal, so only those are kept.
 
     Attributes
     ----------
@@ -97,7 +97,7 @@ def invert_singular(
     """The covariance for a Hessian that may be singular, as at the limit of a separated fit."""
     k, d = hessian.border.shape
     curved, basis, flat = hessian.split(metric, _FLAT)
-    factor, bands = curved.inverse
+    factor, bands = curved.inverse_parts
     rank = basis.shape[1]
     factor = in_user_units(np.vstack([basis @ factor[:rank], factor[rank:]]))
     # An eigenvector has rounding in every entry. Judge each by how far a unit step can move it.

@@ -14,9 +14,10 @@ _NORMAL_DF = 1e9  # With so many, t is the normal distribution to nine digits.
 
 
 class Reference(NamedTuple):
-    """A Wald statistic over `inflation` times its own degrees of freedom follows F with `df`.
+    """The distribution to which a statistic is referred.
 
-    Infinite `df` give χ², and NaN means that no distribution is known.
+    For a Wald statistic W of q parameters, W / (inflation · q) follows F(q, df). With infinite
+    `df`, W / inflation follows χ²(q). A `df` of NaN means that no distribution is known.
     """
 
     df: Array | float = np.inf
@@ -66,9 +67,11 @@ class Errors(NamedTuple):
 
 
 def bartlett(n_rows: float, n_coefficients: int, n_tested: int = 1) -> Reference:
-    """For independent rows. Maximum likelihood divides by n where n − d − 1 would be unbiased.
+    """The small-sample correction for independent rows: divide by a factor, and compare with χ².
 
-    The factor has the form of Bartlett's for a regression, and is a little less for a joint test.
+    The factor is borrowed from linear regression, where maximum likelihood makes the variance too
+    small by (n − d − 1) / n. It is a little less for a joint test. docs/calibration.md measures
+    how well it serves here.
     """
     residual_df = n_rows - n_coefficients - 1
     if residual_df <= 0:
@@ -83,16 +86,28 @@ def hotelling(df: float, n_tested: int) -> Reference:
 
 
 class DegreesOfFreedom(NamedTuple):
-    """The estimates' errors as a sum of sources, each with its own `Reference`.
+    """What a test of any quantity needs to know, without the rows.
 
-    Without `loadings` there is one source, and `df` and `inflation` are single numbers.
+    Each estimate's error is written as a weighted sum of a few components, called sources. Each
+    source has its own degrees of freedom. A quantity's are then an average over its sources.
+
+    Attributes
+    ----------
+    df, inflation
+        The `Reference` of each source. Without `loadings` there is one, and these are numbers.
+    loadings
+        The weights, with a row for each parameter and a column for each source.
+    joint_df
+        For a sandwich, Hotelling's degrees of freedom for all the coefficients at once.
+    overlaps
+        For a sandwich, how far each two sources rest on the same clusters.
     """
 
     df: Array | float = np.inf
     inflation: Array | float = 1.0
-    loadings: Array | None = None  # parameters by sources
-    joint_df: float | None = None  # of a sandwich: Hotelling's, for all the coefficients at once
-    overlaps: Array | None = None  # of a sandwich: how far two sources rest on the same clusters
+    loadings: Array | None = None
+    joint_df: float | None = None
+    overlaps: Array | None = None
 
     def of_parameters(self) -> Reference:
         if self.loadings is None:
@@ -117,7 +132,8 @@ class DegreesOfFreedom(NamedTuple):
     def _of_sum(self, variances: Array) -> Reference:
         """Sources can cancel in some clusters, and so leave a sum with fewer df than either has.
 
-        The level of one arm is the mean of both plus half their difference, but rests on one.
+        In a trial, the treated arm's mean is the grand mean plus half the treatment's effect.
+        Each of those rests on all the clusters, but their sum rests on the treated ones alone.
         """
         df, inflation = self._mixed(variances)
         if self.overlaps is None:

@@ -66,13 +66,13 @@ class Hessian:
         return Hessian(self.ww, border, np.add.reduceat(self.bands, starts, axis=1))
 
     @cached_property
-    def inverse(self) -> tuple[Array, Array]:
-        """H⁻¹ as (F, bands): it is FFᵀ plus, in θ, a matrix of which we need only two bands.
+    def inverse_parts(self) -> tuple[Array, Array]:
+        """F and two bands of T⁻¹, where H⁻¹ is FFᵀ plus T⁻¹ in the block of θ.
 
-        With T the θ block and B the border, the inverse by blocks has T⁻¹ as that matrix, and
-        F = (R; −T⁻¹BR), where RRᵀ inverts the Schur complement. Eliminating T from the top gives
-        the pivot down_k, and from the foot up_k. Each has taken one side's share from T_kk, so
-        1/(T⁻¹)_kk = down_k + up_k − T_kk. The next band follows by one back-substitution.
+        Inverting by blocks gives F = (R; −T⁻¹BR), where RRᵀ is the inverse of the Schur complement.
+        For the bands, let `down` and `up` be the pivots of T's LDLᵀ factorisation, taken forwards
+        and backwards. Then (T⁻¹)_kk = 1 / (down_k + up_k − T_kk), and one substitution gives the
+        next band.
         """
         k, d = self.border.shape
         sensitivity = self._solve_bands(self.border, np.zeros(k))

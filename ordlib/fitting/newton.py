@@ -40,6 +40,9 @@ def minimize(objective: Objective, point: Array, stopping: Stopping) -> Minimum:
 
     Each step finds the minimum of the quadratic model, called the target, and searches the line to
     it. The decrement is the fall that the gradient alone promises on the way there.
+
+    The last step is tiny, so it is not evaluated. The result has the quadratic model's value there,
+    and the Hessian from just before it.
     """
     here = objective(point, hessian=True)
     if not np.isfinite(here.value):
@@ -76,14 +79,17 @@ def minimize(objective: Objective, point: Array, stopping: Stopping) -> Minimum:
     return Minimum(point, here.value, here.hessian, stopping.max_iter, Stop.MAX_ITER)
 
 
+@np.errstate(divide="ignore")
 def is_nearly_singular(objective: Objective, hessian: Hessian) -> bool:
     """Whether some weight has almost no curvature to hold it, for the size of its feature."""
     d = objective.rows.n_features
     try:
-        variances = (hessian.inverse[0][:d] ** 2).sum(1)
+        factor, _ = hessian.inverse_parts
     except LinAlgError:
         return True
-    return not np.all(_SINGULAR * variances * objective.metric[:d] < 1)
+    variances = (factor[:d] ** 2).sum(1)
+    relative_curvature = 1 / (variances * objective.metric[:d])
+    return not np.all(relative_curvature > _SINGULAR)  # A NaN counts as singular.
 
 
 def damped_target(
@@ -149,10 +155,11 @@ def _ordered_target(point: Array, gradient: Array, hessian: Hessian, ridge: Arra
 def _line_search(
     objective: Objective, point: Array, here: Evaluation, target: Array, decrement: float
 ) -> tuple[float, Array, Evaluation]:
-    """Bisect towards the target for a step that meets Wolfe's conditions. Length 0 means none.
+    """Take the whole step if the objective falls enough. Otherwise search for a shorter one.
 
-    The condition on the slope carries a step past the join that stopped it, so that the next
-    Hessian knows of that join. Mere backtracking zigzags on the smooth hinge.
+    A shorter step must meet both of Wolfe's conditions, and length 0 means that none was found. The
+    condition on the slope is for the smooth hinge, whose curvature jumps where its formula changes.
+    It carries a step past that point, so that the next Hessian sees it. Backtracking would zigzag.
     """
     short, long = 0.0, 1.0  # A good step has a length between these.
     length = 1.0
@@ -161,6 +168,7 @@ def _line_search(
         trial = (1 - length) * point + length * target  # this form keeps ties exact
         there = objective(trial, hessian=length == 1)
         allowed = 8 * ROUNDING * here.value - _SUFFICIENT_FALL * length * decrement
+        # Crossed thresholds make a likelihood NaN, which this form of the test rejects.
         if not there.value - here.value <= allowed:
             long = length
         elif length == 1:
@@ -185,7 +193,10 @@ def _last_step(
     """
     step = target - point
     decrement = -here.gradient @ step
-    if step**2 @ objective.metric <= max(1e3 * decrement, 1e-9 * here.value):
+    # This would be the decrement if each loss had curvature 1. Trust a step that has at least a
+    # thousandth of that curvature, or that is too short to matter.
+    squared_length = step**2 @ objective.metric
+    if squared_length <= max(1e3 * decrement, 1e-9 * here.value):
         return target, here.value - decrement / 2
     value = objective(target).value
     if value <= here.value * (1 + 8 * ROUNDING):

@@ -47,7 +47,7 @@ class Objective:
 
     @cached_property
     def metric(self) -> Array:
-        """The diagonal that the Hessian would have if every loss had curvature 1."""
+        """A yardstick: the diagonal, if every row gave every parameter a curvature of 1."""
         return self.rows.total_weight * self.mean_squares
 
     @property

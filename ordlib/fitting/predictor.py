@@ -1,4 +1,7 @@
-"""A predictor maps parameters and a block of rows to edges, and maps derivatives back."""
+"""Compute each row's edges θ_k − w·x from the parameters, and apply the chain rule to its loss.
+
+A `Predictor` is this map, in the sense of a linear predictor. It is no column of X.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol

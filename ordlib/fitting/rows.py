@@ -1,4 +1,4 @@
-"""The training rows, served a block at a time so that X is never copied."""
+"""The training rows, served a block at a time so that no more than a block of X is copied."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace

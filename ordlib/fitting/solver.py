@@ -56,7 +56,7 @@ class LinearFit(NamedTuple):
     separating
         The columns that separate the levels.
     covariance
-        None unless the fit is the maximum of an unpenalised likelihood.
+        Only for an unpenalised likelihood, at its maximum or at the limit of a separated fit.
     """
 
     coef: Array
@@ -198,9 +198,11 @@ def _suggests_separation(objective: Objective, found: Minimum) -> bool:
         return False
     hessian = found.hessian
     if objective.loss.reaches_zero and not objective.loss.has_corner:
-        # Separated rows come to rest on the join where the loss ends, so look just past it.
+        # Separated rows come to rest where the loss reaches 0, so look just past that point.
         hessian = objective(found.point * 1.001, hessian=True).hessian or hessian
-    no_loss = found.value < 1e-3 * objective.rows.total_weight / len(objective.rows)
+    # A single row on the wrong side would cost far more than this, in the whole sum.
+    mean_weight = objective.rows.total_weight / len(objective.rows)
+    no_loss = found.value < 1e-3 * mean_weight
     return no_loss or not found.converged or is_nearly_singular(objective, hessian)
 
 
@@ -218,7 +220,7 @@ def _covariance(
         if not flat.size:  # the fit stopped short of that limit
             return None
     else:
-        factor, bands = found.hessian.inverse
+        factor, bands = found.hessian.inverse_parts
         factor = in_user_units(factor)
         flat = np.zeros((len(factor), 0))
     k = predictor.n_thresholds

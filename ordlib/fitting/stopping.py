@@ -10,8 +10,8 @@ from typing import NamedTuple
 ROUNDING = 1e-16
 _HARMLESS_DAMPING = 1e-6  # below the curvature of any direction that is not nearly singular
 _HOPELESS_DAMPING = 1e6  # so heavy that the step says nothing about the Hessian
-# The ratio of successive decrements is also how much the last step changes the Hessian, which
-# standard errors feel. A penalised fit has none.
+# Standard errors use the Hessian from before the last step, so the decrement must have shrunk this
+# much in one step. A penalised fit has no standard errors, and can stop sooner.
 _SHRINKAGE = 1e-5
 _PENALISED_SHRINKAGE = 1e-2
 

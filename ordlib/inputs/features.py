@@ -18,7 +18,7 @@ _ENCODE = "Encode text and categories as numbers, or let ordlib.fit_formula do i
 
 
 def checked(estimator: BaseEstimator, X: Table, *, reset: bool = False) -> Matrix:
-    """`matrix`, with the names and the number of its columns recorded or compared."""
+    """Validate X. With `reset`, record its columns, and otherwise compare them with the fit's."""
     X = as_pandas(X)
     if isinstance(X, pd.Series):
         X = X.to_frame()

@@ -2,7 +2,8 @@
 
 Levels count from 0 here. An *edge* is θ_k − z, the distance from the score z up to a threshold.
 Every loss depends on the edges alone, so shifting z and all the thresholds together changes
-nothing. The cross derivatives between them therefore fix the whole Hessian.
+nothing. Each row of the Hessian in z and the thresholds therefore sums to 0, and its diagonal
+follows from the cross derivatives.
 """
 
 from typing import Any, NamedTuple

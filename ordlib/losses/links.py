@@ -29,7 +29,10 @@ def _barrier(gap: Array) -> Curve:
 
 
 def _logit(at: Segment) -> SegmentTerms:
-    """Proportional odds is logistic immediate thresholds plus a barrier on the gap."""
+    """For the sigmoid g, g(b) − g(a) = g(b) · g(−a) · (1 − exp(a − b)).
+
+    So the loss is the two logistic losses of immediate thresholds, plus a barrier on the gap b − a.
+    """
     terms = immediate_terms(logistic, at)
     barrier = _barrier(at.gaps)
     slope = at.by_example(barrier.slope)

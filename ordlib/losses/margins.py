@@ -101,8 +101,9 @@ def logistic(margin: ArrayLike) -> Curve:
     odds = np.exp(-1.0 * np.abs(margin))  # of the less likely side, so it cannot overflow
     total = 1.0 + odds
     likelier = 1.0 / total
-    log_total = np.log(total) + (odds - (total - 1.0))  # log1p(odds), which is much slower
+    log_total = np.log(total) + (odds - (total - 1.0))  # This equals log1p(odds), but is faster.
     # This is expit(−margin), from parts that are at hand, which spares a second exponential.
+    # The maximum is 1 for a negative margin, and otherwise the odds.
     wrong_side = np.maximum(odds, margin < 0) * likelier
     return Curve(log_total - np.minimum(margin, 0.0), -wrong_side, odds * likelier**2)
 

@@ -294,9 +294,10 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
         """Give the fit's warnings, and leave the model unfitted if anything raises."""
         self._forget()
         try:
-            unfitted = object.__new__(type(self))  # `clone` would add a tenth to a small fit
-            unfitted.__dict__ = dict(vars(self))
-            self._as_fitted_ = unfitted
+            # Keep a snapshot of the parameters. `clone` would make a small fit 10% slower.
+            snapshot = object.__new__(type(self))
+            snapshot.__dict__ = dict(vars(self))
+            self._as_fitted_ = snapshot
             for warning in fit():
                 warn(warning)
         except BaseException:
@@ -369,13 +370,14 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
     def _set_levels(self, labels: Labels) -> tuple[Array, list[Warning]]:
         """Set `levels_` and `classes_`, and return each row's level.
 
-        Some of scikit-learn's tools lose the order of the labels. The three refusals catch those.
+        Some of scikit-learn's tools lose the order of the labels. The checks in `callers` look for
+        them on the call stack, and do nothing when a user calls `fit` directly.
         """
         callers.refuse_codes(self)
         self.levels_, level, warnings = encode(labels, self._order(labels))
         self.classes_ = self.levels_[sorting_order(self.levels_)]
         if self.classes is None and labels.declared is None:
             callers.refuse_lost_order(self.levels_)
-        # A search turns an error in its scorer into NaN, but it reports one in a fit.
+        # GridSearchCV turns an error in its scorer into NaN, so refuse here, where it shows.
         callers.refuse_sorted_kappa(self.levels_)
         return level, warnings

@@ -9,7 +9,6 @@ import numpy as np
 from ordlib._common import Array
 from ordlib.fitting.covariance import Covariance
 from ordlib.fitting.freedom import DegreesOfFreedom
-from ordlib.inputs.features import are_whole
 from ordlib.losses.custom import as_link, restored_link, stored_link
 from ordlib.losses.links import Link
 from ordlib.models.fingerprint import Fingerprint
@@ -62,9 +61,9 @@ class Estimates:
     are_counts: bool = True
     two_valued: Mapping[str, tuple[float, float]] | None = None
 
-    def with_weights(self, weight: Array | None) -> Self:
-        """Errors shrink with the sum of the weights, so they are right only for counts of rows."""
-        return self if are_whole(weight) else replace(self, are_counts=False, covariance=None)
+    def without_errors(self) -> Self:
+        """For weights that are not counts of rows. Errors would shrink with their arbitrary sum."""
+        return replace(self, are_counts=False, covariance=None)
 
     def stored(self) -> dict[str, Any]:
         """In plain types, so that a pickle names none of our private classes."""

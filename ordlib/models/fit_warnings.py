@@ -59,7 +59,7 @@ def warnings_of(
 
 
 def local_optimum_warning(loss: Loss, given: object) -> list[Warning]:
-    """Whoever names the cauchit finds this in its summary. Their own loss may surprise them."""
+    """Warn of a non-convex loss that the user supplied. A named one gets a note in the summary."""
     return [] if loss.convex or isinstance(given, str) else [OrdlibWarning(LOCAL_OPTIMUM)]
 
 

@@ -10,7 +10,7 @@ from ordlib._common import Array, Column, Table
 from ordlib.fitting.covariance import Covariance
 from ordlib.fitting.predictor import SharedThresholds
 from ordlib.fitting.solver import Problem
-from ordlib.inputs.features import number
+from ordlib.inputs.features import are_whole, number
 from ordlib.losses.custom import LinkLike, as_link
 from ordlib.models.estimates import Estimates
 from ordlib.models.fingerprint import Fingerprint, correlations, offset_moments, two_values
@@ -22,7 +22,7 @@ MAX_COVARIANCE_SIZE = 10_000
 
 
 class CumulativeLink(LinearModel):
-    """The likelihood P(y ≤ j) = F((θ_j − w·x) / σ) (2006 eq. 10 to 12).
+    """The likelihood P(y ≤ j) = F((θ_j − w·x) / σ) (Rennie 2006, eq. 10 to 12).
 
     Each row has a score w·x. Noise is added to it, and the thresholds cut the sum into levels.
 
@@ -33,7 +33,7 @@ class CumulativeLink(LinearModel):
         continuous distribution on the whole line, such as ``stats.t(4)``. If its density is not
         log-concave, as the cauchit's is not, the optimum may be a local one.
     alpha : float, default=0.0
-        The notes' λ. The objective is the summed loss plus ``alpha / 2`` times ‖w‖².
+        The ridge penalty λ. The objective is the summed loss plus ``alpha / 2`` times ‖w‖².
     scale : float, default=1.0
         The scale σ of the noise.
     classes : list, optional
@@ -62,7 +62,7 @@ class CumulativeLink(LinearModel):
     objective_ : float
         The minimised objective, with its penalty.
     n_iter_ : int
-        The number of steps on all the rows.
+        The number of Newton steps. Those that find a start for a large fit do not count.
     converged_ : bool
         Whether the fit is at an optimum.
     loglik_ : float
@@ -103,8 +103,8 @@ class CumulativeLink(LinearModel):
     def standard_errors(self) -> Array:
         """The standard errors of the estimates.
 
-        A penalised, unconverged or completely separated fit has none, and raises a ValueError that
-        says why.
+        A fit has none if it is penalised, stopped short, is completely separated, or has weights
+        that are not whole. A ValueError then says why.
 
         Returns
         -------
@@ -181,21 +181,25 @@ class CumulativeLink(LinearModel):
         fit = self._solve(data, problem)
         warnings = data.warnings + local_optimum_warning(link, self.link)
 
-        # A fit keeps no rows, so it keeps enough to recognise them when a test brings them back.
+        # A fit keeps no rows. Its fingerprint lets a later hypothesis test confirm that it has
+        # them.
         names = self._names()
-        columns = dict(zip(names, correlations(data.rows))) if names and fit.covariance else {}
+        columns = {}
+        if names and fit.covariance:
+            columns = dict(zip(names, correlations(data.rows)))
         self.loglik_ = fit.loglik(alpha)
         fingerprint = Fingerprint(self.loglik_, columns, offset=offset_moments(data.rows))
         self._keep(fit, problem, names, offset, warnings, fingerprint)
-        kept = self._estimates_.with_weights(data.rows.weight)
-        if kept.covariance:
-            kept = replace(kept, two_valued=two_values(data.rows, kept.columns))
-        self._estimates_ = kept
+        if not are_whole(data.rows.weight):
+            self._estimates_ = self._estimates_.without_errors()
+        elif fit.covariance:
+            two_valued = two_values(data.rows, self._estimates_.columns)
+            self._estimates_ = replace(self._estimates_, two_valued=two_valued)
         return warnings
 
 
 class ProportionalOdds(CumulativeLink):
-    """McCullagh's model, P(y ≤ j) = g(θ_j − w·x) with g the sigmoid (2006 eq. 1 and 2).
+    """McCullagh's model, P(y ≤ j) = g(θ_j − w·x) with g the sigmoid (Rennie 2006, eq. 1 and 2).
 
     One unit of a column multiplies the odds of a higher level by exp(w), whichever cut between
     levels is meant. This is `CumulativeLink` with the logit link and σ = 1.
@@ -203,7 +207,7 @@ class ProportionalOdds(CumulativeLink):
     Parameters
     ----------
     alpha : float, default=0.0
-        The notes' λ. The objective is the summed loss plus ``alpha / 2`` times ‖w‖².
+        The ridge penalty λ. The objective is the summed loss plus ``alpha / 2`` times ‖w‖².
     classes : list, optional
         The levels, lowest first. Numbers and an ordered Categorical do not need it.
     thresholds : array-like of shape (n_levels - 1,), optional
@@ -230,7 +234,7 @@ class ProportionalOdds(CumulativeLink):
     objective_ : float
         The minimised objective, with its penalty.
     n_iter_ : int
-        The number of steps on all the rows.
+        The number of Newton steps. Those that find a start for a large fit do not count.
     converged_ : bool
         Whether the fit is at an optimum.
     loglik_ : float

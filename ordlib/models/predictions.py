@@ -14,12 +14,24 @@ MAX_PROBABILITIES = 500_000_000
 
 
 class Levels(NamedTuple):
+    """The outcome's levels.
+
+    Attributes
+    ----------
+    classes
+        The labels, lowest first, as in a model's ``levels_``.
+    counts
+        The summed weight of each level's rows.
+    fitted
+        The places of the levels that took part in the fit.
+    """
+
     classes: Array
     counts: Array
-    fitted: Array  # the places of those that took part in the fit
+    fitted: Array
 
     @property
-    def cuts(self) -> list[str]:
+    def cut_names(self) -> list[str]:
         """The names of the thresholds between the fitted levels."""
         return cut_names(self.classes[self.fitted])
 

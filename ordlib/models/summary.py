@@ -51,7 +51,7 @@ class Extras(NamedTuple):
     sampled: bool = False  # whether weights have made the log-likelihood meaningless
     shifted: bool = False  # whether rows differ in score even with no coefficients
     remarks: Sequence[str] = ()
-    method: str = ""  # of the p-values and intervals, unless the rows are independent
+    method: str = ""  # This names the method of the p-values, unless it is Bartlett's factor.
 
 
 class Summary:
@@ -94,6 +94,7 @@ class Summary:
         levels = fit.levels
         self.n_observations = fit.n_rows
         self.loglik = fit.loglik
+        # AIC and BIC need a true likelihood at its maximum. Otherwise they are NaN.
         n_parameters = np.nan if fit.why_no_errors or extras.robust else fit.n_parameters
         self.aic = 2 * n_parameters - 2 * self.loglik
         self.bic = np.log(self.n_observations) * n_parameters - 2 * self.loglik
@@ -227,7 +228,7 @@ def _notes(fit: Estimates) -> list[str]:
     return notes
 
 
-def _estimate_tables(fit: Estimates, level: float) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _estimate_tables(fit: Estimates, confidence: float) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Of the coefficients, and of the thresholds."""
     d = len(fit.coefficients)
     levels = fit.levels
@@ -239,7 +240,7 @@ def _estimate_tables(fit: Estimates, level: float) -> tuple[pd.DataFrame, pd.Dat
     shows_df = np.isfinite(errors.df).any()
 
     def table(estimates: Array, own: Errors, names: list[str]) -> pd.DataFrame:
-        found = wald_table(estimates, own.std_error, own.reference, names, level)
+        found = wald_table(estimates, own.std_error, own.reference, names, confidence)
         if shows_df:
             found["df"] = np.where(found["std_error"] > 0, own.df, np.nan)
         return with_reasons(found, own.df)

@@ -67,7 +67,7 @@ class AllThreshold(MarginModel):
         an array of margins, and returns ``(value, slope, curvature)``. Its derivatives are checked
         before the fit.
     alpha : float, default=1.0
-        The notes' λ. The objective is the summed loss plus ``alpha / 2`` times ‖w‖².
+        The ridge penalty λ. The objective is the summed loss plus ``alpha / 2`` times ‖w‖².
     classes : list, optional
         The levels, lowest first. Numbers and an ordered Categorical do not need it.
     thresholds : array-like of shape (n_levels - 1,), optional
@@ -94,7 +94,7 @@ class AllThreshold(MarginModel):
     objective_ : float
         The minimised objective, with its penalty.
     n_iter_ : int
-        The number of steps on all the rows.
+        The number of Newton steps. Those that find a start for a large fit do not count.
     converged_ : bool
         Whether the fit is at an optimum.
 
@@ -144,7 +144,7 @@ class ImmediateThreshold(MarginModel):
         an array of margins, and returns ``(value, slope, curvature)``. Its derivatives are checked
         before the fit.
     alpha : float, default=1.0
-        The notes' λ. The objective is the summed loss plus ``alpha / 2`` times ‖w‖².
+        The ridge penalty λ. The objective is the summed loss plus ``alpha / 2`` times ‖w‖².
     ordered : bool, default=True
         Whether to impose θ_1 ≤ θ_2 ≤ …. Without that the thresholds may cross, and the hinge gives
         Shashua and Levin's fixed margin (2006 footnote 1).
@@ -172,7 +172,7 @@ class ImmediateThreshold(MarginModel):
     objective_ : float
         The minimised objective, with its penalty.
     n_iter_ : int
-        The number of steps on all the rows.
+        The number of Newton steps. Those that find a start for a large fit do not count.
     converged_ : bool
         Whether the fit is at an optimum.
 
@@ -216,7 +216,7 @@ class SmoothHingeClassifier(MarginModel):
     Parameters
     ----------
     alpha : float, default=1.0
-        The notes' λ. The objective is the summed loss plus ``alpha / 2`` times ‖w‖².
+        The ridge penalty λ. The objective is the summed loss plus ``alpha / 2`` times ‖w‖².
 
     Attributes
     ----------
@@ -229,7 +229,7 @@ class SmoothHingeClassifier(MarginModel):
     objective_ : float
         The minimised objective, with its penalty.
     n_iter_ : int
-        The number of steps on all the rows.
+        The number of Newton steps. Those that find a start for a large fit do not count.
     converged_ : bool
         Whether the fit is at an optimum.
 

@@ -19,7 +19,11 @@ def wald_table(
     index: pd.Index | list[str],
     level: float,
 ) -> pd.DataFrame:
-    """Each estimate with its error, z, p-value and interval."""
+    """Each estimate with its error, z, p-value and interval.
+
+    z is the estimate over its error. The p-value and interval refer it to `reference`, so in a
+    small study they are larger and wider than the normal distribution would make them.
+    """
     std_error = np.where(np.isnan(reference.df), np.nan, std_error)
     reach = np.where(std_error == 0, 0, reference.critical_value(level) * std_error)
     z = estimate / np.where(std_error > 0, std_error, np.nan)

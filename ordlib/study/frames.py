@@ -1,7 +1,7 @@
 """The door for a user's table: take the columns that a call needs, and its complete rows.
 
-`take` is the only place where the study side meets polars, Arrow, a dict, or a name in another
-letter case. Everything after it has plain pandas columns, under the names that were asked for.
+The table may be polars, Arrow or a dict, and a name may be in another letter case. Everything
+after `take` has plain pandas columns, under the names that were asked for.
 """
 
 from collections.abc import Hashable, Iterable, Mapping
@@ -159,17 +159,17 @@ def require_complete(table: pd.DataFrame) -> None:
 
 
 def without_missing(
-    frame: pd.DataFrame, table: pd.DataFrame, y: Column | None, weights: Column | None
+    frame: pd.DataFrame, checked: pd.DataFrame, y: Column | None, weights: Column | None
 ) -> tuple[Observations, str]:
-    """The rows with nothing missing in `table`, y or the weights, and the text of any warning."""
-    require_rows(table)
-    missing = {str(name): column.isna().to_numpy() for name, column in table.items()}
+    """The rows with nothing missing in `checked`, y or the weights, and the text of any warning."""
+    require_rows(checked)
+    missing = {str(name): column.isna().to_numpy() for name, column in checked.items()}
     for role, values in {"y": y, "weights": weights}.items():
         if values is not None:
-            if np.shape(values) != (len(table),):
-                raise ValueError(f"{role} has shape {np.shape(values)}, for {len(table)} rows.")
+            if np.shape(values) != (len(checked),):
+                raise ValueError(f"{role} has shape {np.shape(values)}, for {len(checked)} rows.")
             missing[getattr(values, "name", None) or role] = pd.Series(values).isna().to_numpy()
-    keep = ~np.any([np.zeros(len(table), dtype=bool), *missing.values()], axis=0)
+    keep = ~np.any([np.zeros(len(checked), dtype=bool), *missing.values()], axis=0)
     counts = ", ".join(f"{name!r}: {rows.sum()}" for name, rows in missing.items() if rows.any())
     if not keep.any():
         raise ValueError(f"No complete row is left to fit. Missing values by column: {counts}.")

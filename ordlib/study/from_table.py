@@ -47,7 +47,7 @@ def fit_formula(
     classes : list, optional
         The levels, lowest first. Numbers and an ordered Categorical do not need it.
     alpha : float, default=0.0
-        The notes' λ. The objective is the summed loss plus ``alpha / 2`` times ‖w‖².
+        The ridge penalty λ. The objective is the summed loss plus ``alpha / 2`` times ‖w‖².
     robust : bool, default=False
         Whether to use sandwich errors. Each of the next three implies it.
     cluster : str, optional

@@ -91,7 +91,10 @@ def _same_partition(one: Array, other: Array) -> bool:
 def clusters_drawn(
     table: pd.DataFrame, sources: Sources, frequencies: Column | None
 ) -> Drawn | None:
-    """A survey drew its clusters whether or not they answered or have any weight."""
+    """How many clusters a survey drew in each stratum, whether or not they answered.
+
+    This is None without strata or sampling weights, where only the clusters with rows count.
+    """
     if not (sources.strata or sources.sampling_weights):
         return None
     if sources.sampling_weights:

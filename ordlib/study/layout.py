@@ -74,7 +74,7 @@ class Layout:
 
     def coefficient_names(self, short: bool = False) -> list[str]:
         names = self.predictor.columns(np.array(self.labels if short else self.columns, object))
-        by_cut = [f"{name}[{cut}]" for name in names.nominal for cut in self.levels.cuts]
+        by_cut = [f"{name}[{cut}]" for name in names.nominal for cut in self.levels.cut_names]
         return [*names.shared, *by_cut, *(f"log_scale:{name}" for name in names.scale)]
 
     def rows(self, design: Array, weight: Array | None = None) -> Rows:
@@ -205,7 +205,7 @@ class FormulaLayout(Layout):
             blame.update(np.argmax(by_term, axis=0))
         if not cuts:
             return rows, ""
-        names = self.levels.cuts
+        names = self.levels.cut_names
         pairs = "; ".join(f"{names[k]} and {names[k + 1]}" for k in sorted(cuts)[:5])
         return rows, (
             f"In {rows.sum():,} of {len(rows):,} rows the nominal term "

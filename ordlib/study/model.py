@@ -59,7 +59,7 @@ class FormulaModel(CumulativeLink):
         continuous distribution on the whole line, such as ``stats.t(4)``. If its density is not
         log-concave, as the cauchit's is not, the optimum may be a local one.
     alpha : float, default=0.0
-        The notes' λ. The objective is the summed loss plus ``alpha / 2`` times ‖w‖².
+        The ridge penalty λ. The objective is the summed loss plus ``alpha / 2`` times ‖w‖².
     weights : str, optional
         The column that counts the people in each row.
     robust : bool, default=False
@@ -105,7 +105,7 @@ class FormulaModel(CumulativeLink):
     objective_ : float
         The minimised objective, with its penalty.
     n_iter_ : int
-        The number of steps on all the rows.
+        The number of Newton steps. Those that find a start for a large fit do not count.
     converged_ : bool
         Whether the fit is at an optimum.
     loglik_ : float
@@ -350,10 +350,10 @@ class FormulaModel(CumulativeLink):
 
     def _fit_complete_rows(self, spec: Specification, X: Table, weights: Column | None) -> Self:
         """The way in for `fit_formula`, which drops incomplete rows where `fit` refuses them."""
-        table = take(X, spec.needed(None, None))
-        rows, dropped_note = without_missing(table, table, None, weights)
+        table = take(X, spec.needed(y=None, weights=None))
+        rows, dropped_note = without_missing(table, checked=table, y=None, weights=weights)
         drawn = clusters_drawn(table, spec.sources, weights) if dropped_note else None
-        given = prepare(spec, rows, None, drawn)
+        given = prepare(spec, rows, offset=None, drawn=drawn)
         return self._fit_safely(lambda: self._fit_to(spec, given, dropped_note))
 
     def _fit_to(
@@ -378,9 +378,9 @@ class FormulaModel(CumulativeLink):
             n_nodes=spec.n_nodes,
             settles=spec.settles,
         )
-        # Weights that count nobody allow no errors, unless those ignore the unit of the weights.
-        has_errors = spec.ignores_unit_of_weights or features.are_whole(given.weight)
-        robust = spec.robust and has_errors
+        # Fractional weights give no standard errors, except where rescaling them changes nothing.
+        has_standard_errors = spec.ignores_unit_of_weights or features.are_whole(given.weight)
+        robust = spec.robust and has_standard_errors
         study, group_labels = grouped(ungrouped, given.frame, spec.sources, robust, given.drawn)
 
         fit, random = study.fit()
@@ -392,10 +392,11 @@ class FormulaModel(CumulativeLink):
         warnings += local_optimum_warning(spec.link, self.link)
 
         notes = [*warnings, dropped_note] if dropped_note else warnings
+        # With the fingerprint, a later hypothesis test confirms that it was given the same rows.
         fingerprint = _fingerprint(fit, study, layout.columns)
         self._keep(fit, study.problem, layout.coefficient_names(), offset, notes, fingerprint)
-        if not has_errors:
-            self._estimates_ = self._estimates_.with_weights(given.weight)
+        if not has_standard_errors:
+            self._estimates_ = self._estimates_.without_errors()
         intercepts = None if random is None else self._keep_intercepts(random, study, group_labels)
         self._keep_result(spec, given, layout, study, intercepts)
         return warnings
@@ -409,7 +410,7 @@ class FormulaModel(CumulativeLink):
         intercepts: Random | None,
     ) -> None:
         """Set what a formula fit has beyond the attributes of every linear model."""
-        if self._estimates_.covariance:
+        if self._estimates_.covariance:  # `marginal_effects` will need the two-valued columns.
             numbers = [name for name in layout.variables if name not in layout.categories]
             raw_columns = Rows(given.frame[numbers].to_numpy(float), study.rows.level)
             two_valued = two_values(raw_columns, numbers)

@@ -27,7 +27,7 @@ class Specification:
     formula
         The formula, with any "." spelled out.
     texts
-        That formula, and any nominal and scale terms written as formulas.
+        That formula, and any nominal and scale terms written as formulas of a dummy outcome, `_`.
     terms, nominal, scale
         formulaic's terms of the formula, of ``nominal=`` and of ``scale=``.
     predictors
@@ -70,7 +70,7 @@ class Specification:
             raise ValueError("robust must be True or False. To cluster by a column, pass cluster=.")
         pitfalls.check_names(options["formula"], columns)
         formula = text.expand(options["formula"], columns, named.values())
-        if isinstance(formula, str):
+        if isinstance(formula, str):  # `parse` refuses anything else.
             operators.check_arithmetic(formula)
         outcome, terms, groups = text.parse(formula)
         sources = Sources(find_column(outcome, columns) or outcome, groups, **named)

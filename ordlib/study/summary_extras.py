@@ -39,7 +39,7 @@ def _method(fit: Result) -> str:
         return ""
     if fit.random:
         return "t and F, with the df and Bartlett's factor that the groups leave"
-    if fit.covariance.freedom.loadings is None:
+    if fit.covariance.freedom.loadings is None:  # Formats 2 and 3 stored such a covariance.
         return "plain sandwich, t on the clusters less the strata"
     return "bias-reduced sandwich (CR2), t with Satterthwaite's df"
 

@@ -16,18 +16,19 @@ _CACHED_ENTRIES = 2**16
 
 @dataclass(frozen=True)
 class RowCurvatures:
-    """A row's loss depends on where its segment lies, and on how wide it is.
+    """A row's loss depends on where its `Segment` lies, and on how wide it is.
 
     A change in the parameters that moves the segment by m and widens it by g costs the row
-    (location · m² + width · g²) / 2. The segment's place is a point between its two edges.
+    (move_curvature · m² + width_curvature · g²) / 2. Completing the square gives this form, in
+    which m is the move of one point between the segment's two edges.
     """
 
     data: Block
     predictor: Varying
     lower_edge: Array
     upper_edge: Array
-    location: Array
-    width: Array
+    move_curvature: Array
+    width_curvature: Array
     upper_share: Array  # how far along the segment that point lies
 
     @classmethod
@@ -38,13 +39,15 @@ class RowCurvatures:
         between = terms.cross_between
         if not link.convex:  # A row of negative curvature holds nothing in place.
             lower, upper = np.maximum(lower, 0), np.maximum(upper, 0)
-        location = np.maximum(lower + upper, 0)
-        upper_share = np.divide(upper, location, out=np.zeros(len(upper)), where=location > 0)
-        width = np.maximum(between + lower * upper_share, 0)
-        return cls(data, predictor, edges.a, edges.b, location, width, upper_share)
+        move_curvature = np.maximum(lower + upper, 0)
+        upper_share = np.divide(
+            upper, move_curvature, out=np.zeros(len(upper)), where=move_curvature > 0
+        )
+        width_curvature = np.maximum(between + lower * upper_share, 0)
+        return cls(data, predictor, edges.a, edges.b, move_curvature, width_curvature, upper_share)
 
     def roots(self, directions: Array, rows: Array | slice) -> tuple[Array, Array]:
-        """√location · m and √width · g, by row and by column of `directions`."""
+        """√move_curvature · m and √width_curvature · g, by row and by column of `directions`."""
         predictor = self.predictor
         level = self.data.level[rows]
         x, u, s = predictor.columns(self.data.X[rows])
@@ -67,13 +70,19 @@ class RowCurvatures:
             move -= lower * log_sigma
             widening -= (upper - lower) * log_sigma
         move += self.upper_share[rows, None] * widening
-        move *= np.sqrt(self.location[rows, None])
-        widening *= np.sqrt(self.width[rows, None])
+        move *= np.sqrt(self.move_curvature[rows, None])
+        widening *= np.sqrt(self.width_curvature[rows, None])
         return move, widening
 
     def part(self, rows: Array) -> "RowCurvatures":
         data = Block._make(None if part is None else part[rows] for part in self.data)
-        by_row = self.lower_edge, self.upper_edge, self.location, self.width, self.upper_share
+        by_row = (
+            self.lower_edge,
+            self.upper_edge,
+            self.move_curvature,
+            self.width_curvature,
+            self.upper_share,
+        )
         return RowCurvatures(data, self.predictor, *(each[rows] for each in by_row))
 
     def squares(self, directions: Array, together: bool) -> Iterator[Array]:
@@ -88,7 +97,7 @@ class RowCurvatures:
     def blocks(self, directions: Array) -> Iterator[tuple[slice, Array, Array]]:
         """The `roots` of all the rows, a few at a time."""
         size = max(512, _CACHED_ENTRIES // (directions.shape[1] + 1))
-        for start in range(0, len(self.location), size):
+        for start in range(0, len(self.move_curvature), size):
             rows = slice(start, start + size)
             yield rows, *self.roots(directions, rows)
 

@@ -64,7 +64,18 @@ class Influential(NamedTuple):
 
 
 class Leverages:
-    """The clusters of one fit, with those that need the adjustment."""
+    """The clusters of one fit, with those that need the adjustment.
+
+    Attributes
+    ----------
+    root
+        R with RRᵀ equal to the model's own covariance. Its columns are the coordinates used here.
+    basis
+        The same, unless some rows have negative curvature. It is then rescaled, so that the
+        clusters' leverages still add up to the identity.
+    influential
+        The clusters whose leverage is not negligible, by their number.
+    """
 
     def __init__(self, model_based: Covariance, rows: RowCurvatures, survey: Survey, exact: bool):
         """`exact` says that the rows' curvatures add up to the Hessian."""
@@ -75,7 +86,9 @@ class Leverages:
         self.cuts = self.cuts.astype(int)
         self.root = self.basis = model_based.root(self.cuts)
         if not exact:
-            values, vectors = np.linalg.eigh(rows.total(self.root, survey.copies @ survey.sums))
+            values, vectors = np.linalg.eigh(
+                rows.total(self.root, survey.copies @ survey.membership)
+            )
             self.basis = self.root @ (vectors / np.sqrt(np.maximum(values, 1e-9))) @ vectors.T
         self.influential = dict(self._find_influential())
         self.other_rows, self.other_sums = self._others()
@@ -131,10 +144,11 @@ class Leverages:
 
     def _find_influential(self) -> Iterator[tuple[int, Influential]]:
         """The trace bounds the largest eigenvalue cheaply, and the Frobenius norm more closely."""
-        sums = self.survey.sums
+        sums = self.survey.membership
         suspects = np.flatnonzero(np.diff(sums.indptr))
         mean_trace = self.basis.shape[1] / self.survey.copies[suspects].sum()
-        if mean_trace <= _NEGLIGIBLE:  # Otherwise the traces would clear too few to repay them.
+        # Screening by the trace pays only if most clusters will fall below the limit.
+        if mean_trace <= _NEGLIGIBLE:
             traces = cluster_totals(sums, self.rows.squares(self.basis, together=True), 1)
             suspects = np.flatnonzero(traces > _NEGLIGIBLE)
         for cluster, root, weight in self._roots(suspects):
@@ -148,12 +162,13 @@ class Leverages:
 
     def _roots(self, clusters: Array) -> Iterator[tuple[int, Array, Array]]:
         """Each cluster, the root of its leverage, and the weight behind each row of that root."""
-        sums = self.survey.sums[clusters]
+        sums = self.survey.membership[clusters]
         batch_of = sums.indptr[:-1] // _BATCH_ROWS
         for batch in np.unique(batch_of):
             members = np.flatnonzero(batch_of == batch)
             bounds = sums.indptr[members[0] : members[-1] + 2]
             entries = slice(bounds[0], bounds[-1])
+            # A row of data gives two rows of the root, for its move and its widening, in turn.
             roots = np.hstack(self.rows.roots(self.basis, sums.indices[entries]))
             roots *= np.sqrt(sums.data[entries, None])
             roots = roots.reshape(-1, self.basis.shape[1])

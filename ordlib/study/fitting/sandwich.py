@@ -1,4 +1,10 @@
-"""Robust, clustered and survey errors, which are all one sandwich H⁻¹MH⁻¹ (Binder 1983)."""
+"""Robust, clustered and survey errors, which are all one sandwich H⁻¹MH⁻¹ (Binder 1983).
+
+Here a cluster's *score* is the gradient of its log-likelihood. The meat M sums the scores' outer
+products, and the bread H⁻¹ is the model's own covariance. `Covariance` keeps that as FFᵀ + T⁻¹, so
+each score s is kept in two pieces: Fᵀs, which is called whitened, and its entries for θ.
+docs/mathematics.md has the formulas, under "Standard errors".
+"""
 
 from collections.abc import Iterator
 
@@ -27,36 +33,40 @@ def sandwich(
     point: Array,
     survey: Survey,
 ) -> Covariance:
-    """M, the meat, is the scatter of the clusters' adjusted scores about their stratum's mean."""
+    """With several strata, the adjusted scores are first centred within each."""
     k = predictor.n_thresholds
     whitened, in_theta = _scores(model_based.factor, rows, link, predictor, point, survey)
     leverages = leverages_of(model_based, rows, link, predictor, point, survey)
     root = model_based.factor
-    factor = survey.bessel
+    multiplier = survey.bessel
     if leverages.influential:
         root = leverages.root
         whitened = _with_adjustment(whitened, in_theta, leverages)
         if not survey.is_stratified:  # The adjustment takes the place of G / (G − 1).
-            factor[list(leverages.influential)] = 1
+            multiplier[list(leverages.influential)] = 1
 
-    across = survey.scatter(in_theta, whitened, factor)
+    across = survey.scatter(in_theta, whitened, multiplier)
     meat = np.block(
         [
-            [survey.scatter(whitened, whitened, factor), across.T],
-            [across, survey.scatter(in_theta, in_theta, factor)],
+            [survey.scatter(whitened, whitened, multiplier), across.T],
+            [across, survey.scatter(in_theta, in_theta, multiplier)],
         ]
     )
     # With M = RRᵀ, the sandwich has the factor H⁻¹R, and H⁻¹ acts on each part of R in its own way.
     whitened_part, theta_part = np.split(_root(meat), [root.shape[1]])
     robust = root @ whitened_part
     robust[-k:] += model_based.conditional_times(theta_part)
-    all_coefficients = identified_part(np.eye(predictor.n_coefficients), model_based)
-    freedom = degrees_of_freedom(leverages, all_coefficients)
+    null_hypothesis = identified_part(np.eye(predictor.n_coefficients), model_based)
+    freedom = degrees_of_freedom(leverages, null_hypothesis)
     return Covariance(robust, np.zeros((2, k)), model_based.flat, freedom)
 
 
 def _with_adjustment(whitened: Array, in_theta: Matrix, leverages: Leverages) -> Array:
-    """Add what CR2 gives to each influential score, in the wider coordinates of the leverages."""
+    """The whitened scores, with CR2 applied to the influential ones.
+
+    `leverages.root` is F with further columns for T⁻¹. So extend each influential score to those
+    columns, and add the difference that the adjustment makes to it.
+    """
     influential = list(leverages.influential)
     n_whitened = whitened.shape[1]
     added_columns = leverages.root[-in_theta.shape[1] :, n_whitened:]
@@ -98,8 +108,8 @@ def _scores(
             in_w = slopes.dz[:, None] * block.X[:, :d] @ factor[:d]
             yield in_w + slopes.others @ factor[d:-k] + own @ factor[-k:]
 
-    totals = cluster_totals(survey.sums, whitened(), factor.shape[1])
-    return totals, survey.sums @ sparse.vstack(in_thresholds, format="csr")
+    totals = cluster_totals(survey.membership, whitened(), factor.shape[1])
+    return totals, survey.membership @ sparse.vstack(in_thresholds, format="csr")
 
 
 def _root(matrix: Array) -> Array:

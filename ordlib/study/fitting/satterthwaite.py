@@ -19,13 +19,14 @@ _LEAST_SHARE = 1e-3  # of a variance, for a cluster to matter
 _MOST_ENTRIES = 2**22
 
 
-def degrees_of_freedom(leverages: Leverages, all_coefficients: Array) -> DegreesOfFreedom:
-    """With a source for each coefficient, and for the thresholds of an average row.
+def degrees_of_freedom(leverages: Leverages, null_hypothesis: Array) -> DegreesOfFreedom:
+    """Find the degrees of freedom of a few sources, from which all others follow.
 
-    A fit keeps no clusters, yet any later quantity needs degrees of freedom. So every parameter is
-    written as a sum of a few sources, whose own degrees of freedom are worked out here.
+    The sources are each coefficient, and each threshold less its regression on the coefficients.
+    `loadings` rebuilds the parameters from them. `null_hypothesis` says that all coefficients are
+    0.
     """
-    n_coefficients = all_coefficients.shape[1]
+    n_coefficients = null_hypothesis.shape[1]
     cuts = leverages.cuts
     coefficients, thresholds = np.split(leverages.root, [n_coefficients])
     sd = np.linalg.norm(coefficients, axis=1)
@@ -43,11 +44,16 @@ def degrees_of_freedom(leverages: Leverages, all_coefficients: Array) -> Degrees
     sources = np.vstack([standardised, centred]).T
     df = _of_each(leverages, sources)
     overlaps = _overlaps(leverages, sources, df) if leverages.influential else None
-    return DegreesOfFreedom(df, 1.0, loadings, joint_df(leverages, all_coefficients), overlaps)
+    return DegreesOfFreedom(df, 1.0, loadings, joint_df(leverages, null_hypothesis), overlaps)
 
 
 def _overlaps(leverages: Leverages, sources: Array, df: Array) -> Array:
-    """The summed squares of the clusters' own covariances, beyond what all the clusters share."""
+    """How far each two sources covary within single clusters, beyond their overall correlation.
+
+    This is our own approximation. For a sum of sources, Satterthwaite's denominator has a cross
+    term for each pair, which the sources' own degrees of freedom leave out. It stands for that
+    term.
+    """
     total = sources.T @ leverages.total_variance @ sources
     sd = np.sqrt(np.where(total.diagonal() > 0, total.diagonal(), 1))
     correlation = total / np.outer(sd, sd)
@@ -92,7 +98,8 @@ def _wishart_df(leverages: Leverages, contrasts: Array, variances: Array) -> Arr
     """For several hypotheses at once, each with the identity as its variance.
 
     `contrasts` is by hypothesis, coordinate and contrast. `variances` has the trace of each
-    cluster's own variance, by cluster and hypothesis, and is overwritten.
+    cluster's own variance, by cluster and hypothesis, and is overwritten. The mean of the module's
+    formula is `mean_trace` / q.
     """
     survey = leverages.survey
     _, n_coordinates, q = contrasts.shape
@@ -101,19 +108,20 @@ def _wishart_df(leverages: Leverages, contrasts: Array, variances: Array) -> Arr
     variances[chosen] = 0
 
     # Centring within a stratum of G takes 1 / G of each cluster's part from all the others.
+    # Without strata `centring` is 0, so `own_factor` is the copies, and `total_factor` is 0.
     centring = survey.is_stratified / survey.stratum_sizes
     own_factor = ((1 - 2 * centring) / (1 - centring) ** 2)[survey.stratum] * survey.copies
     total_factor = (centring / (1 - centring)) ** 2
 
     # Any other cluster is taken to spread its variance evenly over the contrasts that it can reach.
-    n_rows = np.diff(survey.sums.indptr) if survey.sampled else survey.sums.sum(1)
+    n_rows = np.diff(survey.membership.indptr) if survey.sampled else survey.membership.sum(1)
     n_reached = np.clip(n_rows, 1, q)
     by_stratum = survey.by_stratum @ variances
-    mean = by_stratum.sum(0)
-    total_variance = np.einsum("g,gb,gb->b", own_factor * (1 + 1 / n_reached), variances, variances)
-    total_variance += (1 + 1 / q) * total_factor @ by_stratum**2
+    mean_trace = by_stratum.sum(0)
+    denominator = np.einsum("g,gb,gb->b", own_factor * (1 + 1 / n_reached), variances, variances)
+    denominator += (1 + 1 / q) * total_factor @ by_stratum**2
     if not chosen.size:
-        return (1 + 1 / q) * mean**2 / total_variance
+        return (1 + 1 / q) * mean_trace**2 / denominator
 
     # The chosen clusters add their exact blocks. First centre them within each stratum.
     own, left, right = _blocks(leverages, chosen, contrasts)
@@ -122,16 +130,16 @@ def _wishart_df(leverages: Leverages, contrasts: Array, variances: Array) -> Arr
         members = stratum == h
         total = np.tensordot(copies[members], own[members], 1)
         with_others = 2 * (1 + 1 / q) * _trace(total) * by_stratum[h]
-        total_variance += total_factor[h] * (_product(total, total) + with_others)
+        denominator += total_factor[h] * (_product(total, total) + with_others)
         for side in (left, right):
             side[members] -= centring[h] * np.tensordot(copies[members], side[members], 1)
             side[members] /= np.sqrt(1 - centring[h])
 
     # Then add each cluster's block with itself.
     from_fit = left @ right.swapaxes(-1, -2)
-    mean += copies @ _trace(own + from_fit)
-    total_variance += own_factor[chosen] @ _product(own, own)
-    total_variance += 2 * (copies / (1 - centring[stratum])) @ _product(own, from_fit)
+    mean_trace += copies @ _trace(own + from_fit)
+    denominator += own_factor[chosen] @ _product(own, own)
+    denominator += 2 * (copies / (1 - centring[stratum])) @ _product(own, from_fit)
 
     # Last come the terms that the fit brings in, for every pair of clusters.
     for side in (left, right):
@@ -139,8 +147,8 @@ def _wishart_df(leverages: Leverages, contrasts: Array, variances: Array) -> Arr
     for b in range(len(contrasts)):
         for n_blocks in (len(chosen) * q, len(chosen)):  # These give the norms and the traces.
             sides = left[:, b].reshape(n_blocks, -1), right[:, b].reshape(n_blocks, -1)
-            total_variance[b] += _squared_norm_of_product(*sides)
-    return (1 + 1 / q) * mean**2 / total_variance
+            denominator[b] += _squared_norm_of_product(*sides)
+    return (1 + 1 / q) * mean_trace**2 / denominator
 
 
 def _blocks(leverages: Leverages, chosen: Array, contrasts: Array) -> tuple[Array, Array, Array]:

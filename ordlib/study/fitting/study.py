@@ -32,6 +32,8 @@ class Study(NamedTuple):
 
     Attributes
     ----------
+    predictor
+        The map from parameters to edges. It varies by row only with nominal or scale terms.
     fixed
         Thresholds that are held, if the user gave any.
     groups
@@ -55,7 +57,7 @@ class Study(NamedTuple):
 
     @property
     def problem(self) -> Problem:
-        """That of the notes, which has no groups and nothing that varies by row."""
+        """The plain cumulative-link problem, with no groups and nothing that varies by row."""
         shared = SharedThresholds(self.predictor.n_thresholds, self.fixed, self.predictor.scale)
         return Problem(self.link, shared, self.alpha)
 

@@ -11,12 +11,27 @@ from ordlib.fitting import dense, weighted_gram
 
 
 class Survey(NamedTuple):
-    """Without ``cluster=`` each row is a cluster, and without ``strata=`` there is one stratum."""
+    """The design behind robust errors, whether or not the data come from a survey.
 
-    sums: Matrix  # clusters by rows: what each row's score counts in its cluster's total
-    copies: Array  # of each cluster
-    stratum: Array  # of each cluster, from 0
-    sampled: bool  # whether the rows' weights are sampling weights, and not counts
+    Without ``cluster=`` each row is a cluster, and without ``strata=`` there is one stratum.
+
+    Attributes
+    ----------
+    membership
+        A sparse matrix of clusters by rows, which holds each row's weight in its cluster's total.
+    copies
+        How many independent clusters each stands for. That is 1, but for a row of counts without
+        ``cluster=``, and for the clusters that a survey drew and that have no rows.
+    stratum
+        Each cluster's stratum, from 0.
+    sampled
+        Whether the rows' weights are sampling weights, and not counts.
+    """
+
+    membership: Matrix
+    copies: Array
+    stratum: Array
+    sampled: bool
 
     @property
     def stratum_sizes(self) -> Array:
@@ -33,8 +48,8 @@ class Survey(NamedTuple):
 
     @property
     def variance_sums(self) -> Matrix:
-        """Like `sums`, for variances. Counts add copies, but a sampling weight scales a score."""
-        return self.sums.power(2) if self.sampled else self.sums
+        """`membership` for variances. Counts add copies, but a sampling weight scales a score."""
+        return self.membership.power(2) if self.sampled else self.membership
 
     @property
     def bessel(self) -> Array:
@@ -45,8 +60,8 @@ class Survey(NamedTuple):
     def scatter(self, left: Matrix, right: Matrix, factor: Array) -> Array:
         """The products of two totals of each cluster about their stratum's means, times a factor.
 
-        The factor must be the same throughout a stratum, if there are several. Scores sum to 0 at a
-        maximum, so a single stratum needs no centring.
+        The factor must be the same throughout a stratum, if there are several. As in the usual
+        clustered errors, a single stratum is not centred.
         """
         weight = self.copies * factor
         if left is right:

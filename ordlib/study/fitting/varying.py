@@ -1,4 +1,4 @@
-"""The second predictor, whose thresholds and σ may differ from row to row."""
+"""The map from parameters to edges, where thresholds and σ may differ from row to row."""
 
 from dataclasses import dataclass
 from itertools import pairwise

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from formulaic import ModelSpec, SimpleFormula
-from formulaic.parser.types import Term
+from formulaic.parser.types import Factor, Term
 from formulaic.transforms.contrasts import TreatmentContrasts
 from sklearn.utils import gen_batches
 
@@ -121,7 +121,11 @@ class Design(NamedTuple):
 def learn(
     terms: list[Term], frame: pd.DataFrame, most_columns: float, counts: Array | None = None
 ) -> Design:
-    """The design of the terms, without the intercept, whose part the thresholds play."""
+    """Learn how the terms are coded: their categories, knots and centres.
+
+    This makes no matrix, which is the job of `Design.build`. The intercept is left out, since the
+    thresholds play its part.
+    """
     names = variables(terms, frame.columns)
     n_rows = len(frame)
     frame = plain_columns(frame[names], terms)
@@ -151,17 +155,24 @@ def learn(
             f"limit of {MAX_DESIGN_ENTRIES:,} entries, or of 2,000 columns without a penalty. "
             "Merge categories, or fit a sparse one-hot encoding with alpha > 0."
         ) from None
-    categories = {name: [False, True] for name in frame if frame[name].dtype == bool}
-    for factor in factors:
-        coded = spec.factor_contrasts.get(factor)
-        known = coded.levels if coded else None
-        for name in reads(factor, names):
-            if known is not None and set(known) == set(frame[name].unique()):
-                categories[name] = list(known)
-            elif frame[name].dtype.kind == "O":
-                categories.setdefault(name, sorted(frame[name].unique(), key=str))
+    categories = _categories(spec, factors, frame)
     design = Design(spec.update(output="numpy"), names, categories, declared)
     return design.only(term for term in design.terms if term.degree)
+
+
+def _categories(
+    spec: ModelSpec, factors: list[Factor], frame: pd.DataFrame
+) -> dict[str, list[Any]]:
+    """The values of each column that is categories, in the order of their coding."""
+    categories: dict[str, list[Any]] = {n: [False, True] for n in frame if frame[n].dtype == bool}
+    for factor in factors:
+        coded = spec.factor_contrasts.get(factor)
+        for name in reads(factor, list(frame)):
+            if coded and set(coded.levels) == set(frame[name].unique()):
+                categories[name] = list(coded.levels)
+            elif frame[name].dtype.kind == "O":
+                categories.setdefault(name, sorted(frame[name].unique(), key=str))
+    return categories
 
 
 def _not_numbers(terms: list[Term], declared: list[str]) -> str:

@@ -40,7 +40,7 @@ _R_HABITS = {
 
 
 def check_names(text: object, columns: list[Hashable]) -> None:
-    """R's habits, and columns that Python cannot name as written. Neither has a syntax tree."""
+    """Refuse R's functions, and columns that Python cannot name as written, before any parsing."""
     found = tokens(text)
     start = max((i for i, token in enumerate(found) if "~" in symbol(token)), default=0)
     for expression in (token.token for token in found[start:] if token.kind.value == "python"):

@@ -45,9 +45,10 @@ class Roles(dict[str, Design]):
         counts: Array | None,
     ) -> tuple["Roles", Array, list[Warning]]:
         """Also returns the table's design, and a warning for each term that makes no column."""
-        # Coded together, so that a term is coded alike whether or not its margins are nominal.
+        # The coding of a:b depends on whether a and b are terms too, so these are coded together.
         location = [*terms, *(term for term in nominal if term not in terms)]
         pitfalls.check_columns([*location, *scale], table)
+        # The slack is for the intercept and the offsets, which get no coefficient.
         most = np.inf if penalised else MAX_UNPENALISED_COLUMNS + len(terms)
         whole = learn(location, table, most, counts)
         offsets = [term for term in whole.terms if is_offset(term)]

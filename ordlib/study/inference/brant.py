@@ -93,7 +93,7 @@ def brant_test(
 
 def _simulated(fit: Result, data: Block, observed: Array, groups: list[list[int]]) -> Array:
     """With as many draws as a few seconds allow."""
-    width = len(fit.levels.cuts) * (data.X.shape[1] + 1)
+    width = len(fit.levels.cut_names) * (data.X.shape[1] + 1)
     work = fit.estimates.n_rows * width * (width / 10 + 50) + width**3
     n_draws = min(int(_SIMULATION_WORK / work), brant_statistic.MOST_DRAWS)
     if n_draws < brant_statistic.LEAST_DRAWS:
@@ -164,7 +164,7 @@ def coefficients_by_cut(
 def _fit_each_cut(fit: Result, block: Block) -> _CutFits:
     design, level, _, offset = block
     labels = fit.levels.classes[fit.levels.fitted]
-    cuts = fit.levels.cuts
+    cuts = fit.levels.cut_names
     weight = block.weights()
     offset = np.zeros(len(level)) if offset is None else offset / fit.predictor.scale
     standard, _, size = _standardised(design)

@@ -144,7 +144,7 @@ def contrast(model: LinearModel, a: Table, b: Table, level: float = 0.95) -> pd.
             "The two rows differ in σ too, so their scores alone do not say which has the higher "
             "levels. Use adjusted_predictions with difference=True."
         )
-    names = fit.levels.cuts if u.any() else ["a - b"]
+    names = fit.levels.cut_names if u.any() else ["a - b"]
     by_cut = np.kron(u, np.eye(len(names), fit.predictor.n_thresholds))
     gradient = np.hstack([np.tile(x, (len(names), 1)), by_cut, np.zeros((len(names), len(s)))])
     errors = delta_errors(fit.covariance, gradient)

@@ -36,7 +36,7 @@ def score_test(study: Study, point: Array, columns: list[int], reference: Refere
         return ScoreTest(statistic, df, float(Reference().wald_p_value(statistic, df)))
     # One step towards the larger fit takes any real effect out of the clusters' scores.
     residuals = larger.row_scores(contrasts) - larger.row_changes(contrasts @ score, contrasts)
-    residuals = survey.sums @ residuals
+    residuals = survey.membership @ residuals
     if survey.sampled:
         variance = contrasts.T @ larger.information(weight**2) @ contrasts
         whitening = np.linalg.inv(np.linalg.cholesky(variance)).T

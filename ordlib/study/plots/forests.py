@@ -132,7 +132,7 @@ def proportional_odds(
         ax.hlines(places, lower, upper, color=shade)
         handles += ax.plot(ratio, places, "o", color=shade, markersize=4)
     handles.append(ax.vlines(shared, rows - 0.45, rows + 0.45, color="black"))
-    side_legend(ax, handles, [*fit.levels.cuts, "the model"])
+    side_legend(ax, handles, [*fit.levels.cut_names, "the model"])
     _label(ax, labels, f"odds ratio, with {100 * level:g}% interval")
     return ax
 

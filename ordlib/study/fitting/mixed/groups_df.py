@@ -41,9 +41,9 @@ def _between(
     """A root of the share of the covariance that one factor's means explain, and its reference."""
     group = codes[factor]
     weight = rows.data.weights()
-    curvature = weight * rows.location
+    curvature = weight * rows.move_curvature
     total = np.maximum(np.bincount(group, curvature), 1e-100)
-    averaging = weight * np.sqrt(rows.location) / total[group]
+    averaging = weight * np.sqrt(rows.move_curvature) / total[group]
     averages = sparse.csr_array((averaging, (group, np.arange(len(group)))))
     means = cluster_totals(averages, (move for _, move, _ in rows.blocks(root)), root.shape[1])
 
