@@ -168,7 +168,9 @@ def without_missing(
         if values is not None:
             if np.shape(values) != (len(checked),):
                 raise ValueError(f"{role} has shape {np.shape(values)}, for {len(checked)} rows.")
-            missing[getattr(values, "name", None) or role] = pd.Series(values).isna().to_numpy()
+            # Values that were computed from a column carry its name, and have gaps of their own.
+            name = getattr(values, "name", None) or role
+            missing[name] = pd.Series(values).isna().to_numpy() | missing.get(name, False)
     keep = ~np.any([np.zeros(len(checked), dtype=bool), *missing.values()], axis=0)
     counts = ", ".join(f"{name!r}: {rows.sum()}" for name, rows in missing.items() if rows.any())
     if not keep.any():

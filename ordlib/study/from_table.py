@@ -1,6 +1,6 @@
 """The way in for a table: drop its incomplete rows, and fit a `FormulaModel` to the rest."""
 
-from dataclasses import replace
+from collections.abc import Hashable
 
 from ordlib._common import Column, Table
 from ordlib.inputs.conversion import as_pandas
@@ -82,9 +82,8 @@ def fit_formula(
     """
     columns = column_names(data)
     weights = as_pandas(weights)
-    weights_column = None
-    if isinstance(weights, str):
-        weights_column = weights
+    weights_column = _column_of(weights, data, columns)
+    if weights_column is not None:
         weights = None
     model = FormulaModel(
         formula,
@@ -102,10 +101,14 @@ def fit_formula(
     )
     spec = Specification.read(model.get_params(deep=False), columns)
     model.formula = spec.formula  # A refit to a wider table must not give "." a new meaning.
+    return model._fit_complete_rows(spec, data, weights)
 
-    # weights=data["n"] is as good as weights="n", so later questions can find that column too.
+
+def _column_of(weights: Column | None, data: Table, columns: list[Hashable]) -> str | None:
+    """The column that the weights name, or that they are, as in ``weights=data["n"]``."""
+    if isinstance(weights, str):
+        return weights
     name = getattr(weights, "name", None)
     if isinstance(name, str) and name in columns and take(data, [name])[name].equals(weights):
-        model.weights = name
-        spec = replace(spec, sources=spec.sources._replace(weights=name))
-    return model._fit_complete_rows(spec, data, weights)
+        return name
+    return None

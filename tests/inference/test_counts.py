@@ -8,7 +8,15 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
-from ordlib import ProportionalOdds, fit_formula, inference, metrics, plots
+from ordlib import (
+    MissingDataWarning,
+    ProportionalOdds,
+    datasets,
+    fit_formula,
+    inference,
+    metrics,
+    plots,
+)
 from ordlib.study.weighted import commonest, quantiles
 from tests.helpers import draw
 
@@ -129,3 +137,18 @@ def test_weights_that_are_no_counts_give_estimates_and_no_errors(unit):
 def test_the_commonest_value_of_a_column_of_objects():
     column = pd.Series(["a", "b", "b"], index=[5, 5, 9], dtype=object)
     assert commonest(column, np.array([3, 1, 1])) == "a"
+
+
+def test_a_dot_leaves_out_a_column_that_is_given_as_the_weights():
+    tonsils = datasets.load_tonsil()
+    model = fit_formula("size ~ .", tonsils, weights=tonsils["count"])
+    assert model.formula == "size ~ carrier" and model.weights == "count"
+
+
+def test_weights_named_after_a_column_do_not_hide_its_gaps():
+    election = datasets.load_anes96()
+    election["age"] = election["age"].mask(election.index < 5)
+    weights = election.groupby("educ")["age"].transform("count")
+    with pytest.warns(MissingDataWarning, match="Dropped 5 of 944"):
+        model = fit_formula("PID ~ age", election, weights=weights)
+    assert model.summary().n_observations == weights[5:].sum()
