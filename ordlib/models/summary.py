@@ -185,7 +185,7 @@ class Summary:
         return "\n".join([*lines, r"{\footnotesize", *map(_tex, text), r"\par}", ""])
 
     def _tables(self, **formats: Callable[[float], str]) -> dict[str, pd.DataFrame]:
-        formats = {"z": "{:z.2f}".format, "p_value": "{:.2g}".format, "df": _df} | formats
+        formats = {"z": "{:z.2f}".format, "p_value": _p_value, "df": _df} | formats
         coefficients = self.coefficients.set_axis(self._labels or self.coefficients.index)
         tables = {"Coefficients": coefficients, "Thresholds": self.thresholds}
 
@@ -292,8 +292,15 @@ def _null_test(fit: Estimates, extras: Extras) -> tuple[tuple[float, int, float]
     if np.isnan(p_value):
         return None, f"not tested: too few rows, clusters or groups for {df} df"
     p = f"p = {p_value:.2g}" if p_value > 1e-16 else "p < 1e-16"
-    second = f" and {_df(float(reference.df))}" if np.isfinite(reference.df) else ""
-    return (float(statistic), df, p_value), f"{kind} {statistic:.2f} on {df}{second} df, {p}"
+    text = f"{kind} {statistic:.2f} on {df} df"
+    if np.isfinite(reference.df):
+        f_statistic = statistic / (df * float(reference.inflation))
+        text = f"{kind} F = {f_statistic:.2f} on {df} and {_df(float(reference.df))} df"
+    return (float(statistic), df, p_value), f"{text}, {p}"
+
+
+def _p_value(p_value: float) -> str:
+    return f"{p_value:.2g}" if p_value else "<1e-300"  # A 0 has only underflowed.
 
 
 def _df(df: float) -> str:

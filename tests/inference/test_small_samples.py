@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -248,3 +249,22 @@ def test_a_negative_statistic_of_brants_is_not_referred_to_chi_squared(monkeypat
     monkeypatch.setattr(brant_statistic, "LEAST_DRAWS", 10**6)
     found = inference.brant_test(model, rows)
     assert found["p_value"].isna().all() and found["reason"].str.contains("parallel_tests").all()
+
+
+def test_the_printed_f_gives_the_printed_p_value():
+    summary = fit_formula("noise ~ x + t", study(240, 3, clusters=12), cluster="g").summary()
+    f, first, second = map(
+        float, re.search(r"F = (\S+) on (\S+) and (\S+) df", repr(summary)).groups()
+    )
+    assert_allclose(stats.f.sf(f, first, second), summary.null_test[2], rtol=0.03)
+
+
+def test_a_joint_test_ignores_the_unit_of_fractional_weights():
+    rows = study(4000, 3, clusters=1000)
+    p_values = [
+        fit_formula("noise ~ x + t + f", rows, cluster="g", weights=unit * rows["w"])
+        .summary()
+        .null_test[2]
+        for unit in (0.01, 10)
+    ]
+    assert_allclose(*p_values, rtol=1e-7)
