@@ -118,11 +118,22 @@ def check_format(number):
     assert_allclose(test[:2], stored["ratio test"][:2])
 
 
+def check_latest_format(number):
+    """It has its degrees of freedom and sorted classes, so every answer stays as it was stored."""
+    warnings.simplefilter("ignore", ordlib.OrdlibWarning)
+    stored = pickle.loads(make.path(number).read_bytes())
+    for name, fresh, rows, given in make.FORMATS[number]():
+        model = pickle.loads(pickle.dumps(stored["models"][name]))
+        assert_same_answers(make.answers(model, rows, given), stored["answers"][name], name)
+        assert clone(model).fit(rows, **given).score(rows, **given) == fresh.score(rows, **given)
+    assert repr(stored["summary"]) == stored["printed"]
+
+
 @pytest.mark.parametrize("number", make.FORMATS)
 def test_a_released_format_opens_whole(number):
     if not make.path(number).exists():
         pytest.skip("A pickle is promised only under the dependencies that wrote it.")
-    in_a_fresh_process(check_format, number)
+    in_a_fresh_process(check_format if number <= 3 else check_latest_format, number)
 
 
 @pytest.mark.parametrize("python", ["3.11.0", "3.12.0", "3.14.0"])

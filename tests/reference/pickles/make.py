@@ -109,7 +109,14 @@ def third_format():
     yield "default nodes", fit_formula("PID ~ selfLR + (1 | town)", TABLE), TABLE, {"y": y}
 
 
-FORMATS = {1: first_format, 2: second_format, 3: third_format}
+def fourth_format():
+    yield from third_format()
+    halved = {"y": y, "sample_weight": TABLE["n"] / 2}
+    yield "fractions", ordlib.ProportionalOdds().fit(X, **halved), X, halved
+    yield "two values", fit_formula("PID ~ selfLR + half", TABLE), TABLE, {"y": y}
+
+
+FORMATS = {1: first_format, 2: second_format, 3: third_format, 4: fourth_format}
 
 
 def questions(model, rows, given):
