@@ -149,7 +149,8 @@ def _likelihood(state: dict[str, Any], old: dict[str, Any]) -> dict[str, Any]:
     if "_covariance_factor_" in old:
         factor = old["_covariance_factor_"]
         flat = old.get("_flat_", factor[:, :0])
-        if "_flat_" not in old and not old["_identified_"].all():  # format 1 says which, not how
+        # Format 1 says which parameters are not identified, but not along what direction.
+        if "_flat_" not in old and not old["_identified_"].all():
             flat = 1.0 * ~old["_identified_"][:, None]
             fit["needs_refit"] = _UNKNOWN_FLAT
         fit["covariance"] = factor, old["_covariance_bands_"], flat

@@ -164,7 +164,8 @@ def benchmark_split(name: str, bins: int, seed: int) -> tuple[Array, Array, Arra
     table, labels = load_benchmark(name, bins)
     X = table.to_numpy(dtype=float)
     y = labels.to_numpy()
-    lottery = np.random.RandomState(seed).random_sample(len(y))  # a stream that NumPy never alters
+    # NumPy never alters the stream of RandomState.
+    lottery = np.random.RandomState(seed).random_sample(len(y))
     place = pd.Series(lottery).groupby(y).rank().to_numpy()
     counts = np.array(_TRAINING_COUNTS[name][bins == 10])
     train = place <= counts[y - 1]

@@ -19,7 +19,7 @@ __all__ = ["agree", "gradient", "hessian", "holds", "identity"]
 
 _FALSE = "it does not hold"
 _FOLDED = "<details><summary>A check of the answer</summary>{}</details>"
-_LONGEST_NAME = 60  # characters of the caller's code
+_LONGEST_NAME = 60  # A failure quotes this many characters of the caller's code.
 
 
 class CheckFailed(AssertionError):
@@ -65,7 +65,7 @@ def holds(claim: str, condition: ArrayLike, detail: str = _FALSE) -> None:
         return display({"text/plain": line, "text/html": _FOLDED.format(escape(line))}, raw=True)
     try:
         print(line)
-    except UnicodeEncodeError:  # a console in Windows-1252, say
+    except UnicodeEncodeError:  # A console in Windows-1252 has no tick.
         print(f"ok {claim}".encode("ascii", "backslashreplace").decode())
 
 
@@ -140,7 +140,7 @@ def _as_written() -> list[str]:
     source = "".join(linecache.getlines(frame.f_code.co_filename))
     try:
         nodes = list(ast.walk(ast.parse(source)))
-    except SyntaxError:  # the file has changed since it was run
+    except SyntaxError:  # The file has changed since it was run.
         nodes = []
     for node in nodes:
         if not (place and isinstance(node, ast.Call)):

@@ -14,7 +14,7 @@ from scipy.linalg import lapack
 from ordlib._common import Array, Matrix
 from ordlib.fitting.rows import Rows, dense, weighted_gram, weighted_squares
 
-_COLLINEAR = 1e-11  # a column is redundant when the others explain all but this share of it
+_COLLINEAR = 1e-11  # A column is redundant when the others explain all but this share of it.
 
 
 class Dependency(NamedTuple):
@@ -23,12 +23,12 @@ class Dependency(NamedTuple):
     column: int
     on: list[int]
     constant: bool
-    direction: Array  # a change of w, then of every threshold, that moves no row's edges
+    direction: Array  # This change of w, and then of every threshold, moves no row's edges.
 
 
 class Coordinates(NamedTuple):
     rows: Rows
-    mean_squares: Array  # of each feature, to measure steps by
+    mean_squares: Array  # Each feature's mean square gives the unit in which steps are measured.
     dependencies: list[Dependency]
 
 
@@ -45,7 +45,7 @@ def well_conditioned(rows: Rows, alpha: float, intercept: bool) -> Coordinates:
         view = _centred(rows) if centre else rows
         sample = view.sample(size)
         gram = _mean_gram(sample, intercept)
-        if sample is not view and not gram.diagonal().all():  # the sample missed a rare column
+        if sample is not view and not gram.diagonal().all():  # The sample missed a rare column.
             gram = _mean_gram(view, intercept)
         first_feature = 1 if intercept else 0
         features = np.arange(first_feature, len(gram))
@@ -118,7 +118,7 @@ def _whitened(rows: Rows, alpha: float, intercept: bool) -> Coordinates:
     basis = np.zeros((rows.n_features, len(columns)))
     basis[columns - intercept] = linalg.solve_triangular(factor, np.eye(len(columns)))
     rows = replace(rows, basis=basis)
-    if rows.centre is not None:  # the medians of the columns are not those of the new features
+    if rows.centre is not None:  # The medians of the columns are not those of the new features.
         centre = rows.centre.copy()
         centre[columns - 1] += np.median(typical_rows(rows), axis=0) @ factor
         rows = replace(rows, centre=centre)

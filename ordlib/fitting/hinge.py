@@ -10,7 +10,7 @@ from ordlib.fitting.objective import Objective
 from ordlib.fitting.stopping import Stop, Stopping
 
 _SHARPENING = 5.0
-_SMALLEST_GAP = 1e-9  # beyond this, margins near the corner are lost in rounding
+_SMALLEST_GAP = 1e-9  # Beyond this, margins near the corner are lost in rounding.
 
 
 def minimize_hinge(objective: Objective, start: Array, stopping: Stopping) -> Minimum:
@@ -41,7 +41,7 @@ def minimize_hinge(objective: Objective, start: Array, stopping: Stopping) -> Mi
         point = found.point
         radius = radius / _SHARPENING
         gap = min(gap, 1.0)
-        if previous is not None:  # the minimum moves almost linearly with the radius
+        if previous is not None:  # The minimum moves almost linearly with the radius.
             point = point + (point - previous) / _SHARPENING
             if objective.ordered:
                 point[d:] = np.maximum.accumulate(point[d:])

@@ -165,7 +165,7 @@ def _line_search(
     length = 1.0
     best = point
     while long > 1e-9 and long - short > 1e-9 * long:
-        trial = (1 - length) * point + length * target  # this form keeps ties exact
+        trial = (1 - length) * point + length * target  # This form keeps ties exact.
         there = objective(trial, hessian=length == 1)
         allowed = 8 * ROUNDING * here.value - _SUFFICIENT_FALL * length * decrement
         # Crossed thresholds make a likelihood NaN, which this form of the test rejects.

@@ -13,13 +13,13 @@ from ordlib._common import Array
 from ordlib.fitting.rows import Block, dense, weighted_gram
 from ordlib.losses.edges import AllTerms, Loss, Terms
 
-_FEW_THRESHOLDS = 16  # up to here a dense product is faster than a sparse one
+_FEW_THRESHOLDS = 16  # Up to here a dense product is faster than a sparse one.
 
 
 class Wanted(NamedTuple):
     hessian: bool
     matrix_free: bool
-    precision: type  # of each row's loss
+    precision: type  # Each row's loss is computed in this type.
 
 
 class Predictor(Protocol):
@@ -38,7 +38,7 @@ class SharedThresholds:
     """
 
     n_thresholds: int
-    fixed: Array | None = None  # thresholds that are held
+    fixed: Array | None = None  # The user may hold the thresholds at these values.
     scale: float = 1.0
 
     @property

@@ -88,7 +88,7 @@ class Rows:
     def blocks(self, width: int = 1) -> Iterator[Block]:
         """All the rows. `width` is how many numbers per row the caller will hold."""
         if sparse.issparse(self.X) and self.centre is None and self.basis is None:
-            size = max(1, _SPARSE_TERMS // width)  # slicing a sparse matrix copies it
+            size = max(1, _SPARSE_TERMS // width)  # Slicing a sparse matrix copies it.
         else:
             # A block should stay in cache, yet be long enough for BLAS and to hide Python's cost.
             cached = _CACHED_ENTRIES // (self.X.shape[1] + 1)
@@ -126,7 +126,7 @@ def weighted_gram(X: Matrix, weight: Array | None) -> Array:
     if sparse.issparse(X) or weight.min() < 0:
         return dense(X.T @ (X * weight[:, None]))
     scaled = X * np.sqrt(weight)[:, None]
-    return scaled.T @ scaled  # BLAS halves the work when both factors are one array
+    return scaled.T @ scaled  # BLAS halves the work when both factors are one array.
 
 
 def weighted_squares(X: Matrix, weight: Array) -> Array:

@@ -10,7 +10,7 @@ from ordlib.fitting.objective import Evaluation, Objective
 from ordlib.fitting.stopping import Stopping
 
 _THINNING = 16
-_SINGLE_ROUNDING = 1e-6  # of a sum of single-precision losses
+_SINGLE_ROUNDING = 1e-6  # A sum of single-precision losses has about this relative error.
 # If a cheap step leaves more than this share of the decrement, the true Hessian is worth its cost.
 _SLOW = 0.2
 

@@ -29,7 +29,7 @@ MAX_UNPENALISED_COLUMNS = 2_000
 MAX_DIRECT_COLUMNS = 5_000
 MAX_LEVELS_BY_COLUMNS = 50_000_000
 MAX_ALL_THRESHOLD_TERMS = 1_000_000_000
-_MANY_SPARSE_COLUMNS = 500  # past this, conjugate gradients beat a dense factorisation
+_MANY_SPARSE_COLUMNS = 500  # Past this, conjugate gradients beat a dense factorisation.
 _CLEARLY_BETTER = 1e-9  # Two searches that end this close have found the same optimum.
 
 
@@ -76,7 +76,7 @@ class LinearFit(NamedTuple):
         return float(penalty - self.objective)
 
 
-@np.errstate(all="ignore")  # trial steps may overflow, and are then rejected by their value
+@np.errstate(all="ignore")  # Trial steps may overflow, and are then rejected by their value.
 def fit_linear(rows: Rows, problem: Problem, stopping: Stopping) -> LinearFit:
     """Minimise the notes' objective, and find what the data do not identify."""
     loss, predictor, alpha, _ = problem
@@ -217,7 +217,7 @@ def _covariance(
     in_user_units = partial(_in_user_units, objective.rows, predictor)
     if separated:
         factor, bands, flat, _ = invert_singular(found.hessian, objective.metric, in_user_units)
-        if not flat.size:  # the fit stopped short of that limit
+        if not flat.size:  # The fit stopped short of that limit.
             return None
     else:
         factor, bands = found.hessian.inverse_parts

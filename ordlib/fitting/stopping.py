@@ -8,8 +8,9 @@ from enum import Enum
 from typing import NamedTuple
 
 ROUNDING = 1e-16
-_HARMLESS_DAMPING = 1e-6  # below the curvature of any direction that is not nearly singular
-_HOPELESS_DAMPING = 1e6  # so heavy that the step says nothing about the Hessian
+# This is below the curvature of any direction that is not nearly singular.
+_HARMLESS_DAMPING = 1e-6
+_HOPELESS_DAMPING = 1e6  # With so much damping, the step says nothing about the Hessian.
 # Standard errors use the Hessian from before the last step, so the decrement must have shrunk this
 # much in one step. A penalised fit has no standard errors, and can stop sooner.
 _SHRINKAGE = 1e-5

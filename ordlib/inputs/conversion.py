@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ordlib._common import Table
 
-EXACT_INTEGERS = 2**53  # floats skip whole numbers beyond this
+EXACT_INTEGERS = 2**53  # Floats skip whole numbers beyond this.
 
 
 def as_pandas(data: Table) -> Any:
@@ -22,7 +22,7 @@ def as_pandas(data: Table) -> Any:
         return _column(data.array.__arrow_array__()).set_axis(data.index).rename(data.name)
     if type(data).__module__.startswith("pyarrow") and hasattr(data, "type"):
         return _column(data)
-    import narwhals.stable.v2 as nw  # only another library's frame needs it
+    import narwhals.stable.v2 as nw  # Only another library's frame needs it.
 
     wrapped = nw.from_native(data, allow_series=True, pass_through=True)
     if isinstance(wrapped, nw.LazyFrame):
@@ -40,7 +40,8 @@ def as_pandas(data: Table) -> Any:
 
 
 def _column(arrow: Any) -> pd.Series:
-    return _exact(pd.Series(arrow.to_pandas()), arrow.to_pylist)  # which keeps a dictionary's order
+    # Arrow's own conversion keeps the order of a dictionary's values.
+    return _exact(pd.Series(arrow.to_pandas()), arrow.to_pylist)
 
 
 def _exact(column: pd.Series, as_list: Callable[[], list[Any]]) -> pd.Series:

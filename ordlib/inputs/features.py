@@ -22,7 +22,7 @@ def checked(estimator: BaseEstimator, X: Table, *, reset: bool = False) -> Matri
     X = as_pandas(X)
     if isinstance(X, pd.Series):
         X = X.to_frame()
-    if isinstance(X, pd.DataFrame):  # wrong names are the likelier cause of any other fault
+    if isinstance(X, pd.DataFrame):  # Wrong names are the likelier cause of any other fault.
         return matrix(validate_data(estimator, X, reset=reset, skip_check_array=True))
     X = matrix(X)
     if reset:  # An array has no names, and scikit-learn's search for them adds 5% to a small fit.
@@ -76,7 +76,7 @@ def _from_array(X: Table) -> Array:
 
 
 def require_finite(X: Matrix, names: Sequence[Hashable]) -> None:
-    with np.errstate(all="ignore"):  # any NaN or infinity shows in a sum, which BLAS does fastest
+    with np.errstate(all="ignore"):  # Any NaN or infinity shows in a sum, which BLAS does fastest.
         total = X.data.sum() if sparse.issparse(X) else (X @ np.ones(X.shape[1], X.dtype)).sum()
     if np.isfinite(total):
         return

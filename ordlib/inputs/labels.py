@@ -16,8 +16,9 @@ from ordlib.inputs.order import natural_order, no_order, refuse_missing_codes, s
 
 class Labels(NamedTuple):
     values: Array
-    declared: Array | None  # the categories of an ordered Categorical
-    listed: Array | None = None  # those of any Categorical, in the order that a refusal shows
+    declared: Array | None  # These are the categories of an ordered Categorical.
+    # These are the categories of any Categorical, in the order that a refusal shows.
+    listed: Array | None = None
 
     def at(self, index: Array | None) -> "Labels":
         return self if index is None else self._replace(values=self.values[index])
@@ -36,7 +37,8 @@ def read_labels(y: Column | None, n_rows: int) -> Labels:
     declared = declared_order(y)
     values = np.asarray(y)
     if values.dtype.kind in "SU" and not isinstance(y, np.ndarray):
-        values = np.asarray(y, dtype=object)  # or a NaN among text would become the label "nan"
+        # Otherwise a NaN among text would become the label "nan".
+        values = np.asarray(y, dtype=object)
     if values.ndim != 1:
         values = column_or_1d(values, warn=True)
     if len(values) != n_rows:

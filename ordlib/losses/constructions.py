@@ -58,7 +58,8 @@ class Construction(Loss):
         return replace(self, margin=MARGINS["logistic"])
 
     def rounded(self, radius: float) -> Self:
-        function: Any = partial(rounded_hinge, radius=radius)  # no other corner is accepted
+        # The hinge is the only loss with a corner that is accepted.
+        function: Any = partial(rounded_hinge, radius=radius)
         return replace(self, margin=self.margin._replace(function=function, has_corner=False))
 
 

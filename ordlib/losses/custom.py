@@ -15,10 +15,10 @@ from ordlib.losses.margins import MARGINS, Curve, Margin
 
 # Dense near 0 and sparse out to ±37. The odd shift keeps them off joins at round numbers.
 _MARGINS = np.sinh(np.linspace(-4.3, 4.3, 2001)) + 1e-3 / np.pi
-_STEP = 1e-6  # of a central difference
-_TOLERANCE = 1e-4  # well above that difference's error
-_UNDERFLOWING = 1e-100  # a loss that falls to 0 from below this has only run out of digits
-_NARROW = 1e-2  # a segment with less than this share of its tail is integrated directly
+_STEP = 1e-6  # Central differences take this step.
+_TOLERANCE = 1e-4  # This is well above the error of those differences.
+_UNDERFLOWING = 1e-100  # A loss that falls to 0 from below this has only run out of digits.
+_NARROW = 1e-2  # A segment with less than this share of its tail is integrated directly.
 _RISING = (
     "The loss does not fall as the margin rises, so a fit would favour the wrong side of each "
     "threshold. A margin is positive on the correct side: check its sign."
@@ -93,7 +93,7 @@ def _check_derivatives(function: Callable[[Array], Curve], at: Curve) -> None:
         numerical = (above[order] - below[order]) / (2 * _STEP)
         size = np.abs(numerical) + np.abs(at[order]) * 1e-3 + 1e-3 * np.median(at.value)
         wrong = np.flatnonzero(np.abs(given - numerical) > _TOLERANCE * size + 1e-9)
-        if len(wrong) > 2:  # one or two may have straddled a join
+        if len(wrong) > 2:  # One or two may have straddled a point where the formula changes.
             i = wrong[np.abs(_MARGINS[wrong] - 0.5).argmin()]
             raise ValueError(
                 f"The loss's {name} is wrong. At margin {_MARGINS[i]:.6g} it is {given[i]:.6g}, "
@@ -185,12 +185,12 @@ class _Noise:
             ]
             family: Distribution = getattr(distribution, "dist", distribution)
             self.name = f"{family.name}({', '.join(given)})"
-        else:  # SciPy's newer classes, such as stats.Normal
+        else:  # SciPy's newer classes, such as stats.Normal, use other names.
             self.logsf = distribution.logccdf
             self.quantile = distribution.icdf
             self.name = str(distribution)
         low, self.median, high = self.quantile(np.array([0.25, 0.5, 0.75]))
-        self.spread = (high - low) / np.log(9)  # the scale of a logistic with these quartiles
+        self.spread = (high - low) / np.log(9)  # A logistic with the same quartiles has this scale.
 
     def slope(self, t: Array) -> Array:
         """Of −log f, by a central difference, since SciPy has no such derivative."""

@@ -18,8 +18,9 @@ class Segment(NamedTuple):
 
     a: Array  # lower − z
     b: Array  # upper − z
-    gaps: Array  # upper − lower, since b − a loses the digits of a narrow gap
-    level: Array | None = None  # if given, `gaps` has an entry for each level, not each example
+    gaps: Array  # This is upper − lower, since b − a loses the digits of a narrow gap.
+    # If this is given, `gaps` has an entry for each level, and not for each example.
+    level: Array | None = None
 
     def by_example(self, of_gaps: Array) -> Array:
         return of_gaps if self.level is None else of_gaps.take(self.level)
@@ -34,7 +35,7 @@ class Segment(NamedTuple):
 
 
 class AllEdges(NamedTuple):
-    edges: Array  # thresholds by examples
+    edges: Array  # This has a row for each threshold, and a column for each example.
     level: Array
 
 
@@ -106,12 +107,13 @@ Terms = SegmentTerms | AllTerms
 class Loss:
     """A function of one example's edges, with the traits that a solver asks about."""
 
-    likelihood = False  # whether it is minus the log of a probability
+    likelihood = False  # A likelihood's loss is minus the log of a probability.
     convex = True
-    reaches_zero = False  # at a finite margin, so that even separated data have a minimum
+    # A loss that is 0 at a finite margin has a minimum even on separated data.
+    reaches_zero = False
     has_corner = False
     is_smooth_hinge = False
-    every_threshold = False  # whether it takes `AllEdges`, and not a `Segment`
+    every_threshold = False  # Such a loss takes `AllEdges`, and any other takes a `Segment`.
 
     def terms(self, at: Any) -> Terms:
         raise NotImplementedError

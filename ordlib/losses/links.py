@@ -18,7 +18,7 @@ from ordlib.losses.margins import Curve, logistic
 
 _LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
 NODES, NODE_WEIGHTS = np.polynomial.legendre.leggauss(5)
-_NARROW = 0.25  # below this width and fall in log density, five nodes are exact to rounding
+_NARROW = 0.25  # Below this width and fall in log density, five nodes are exact to rounding.
 _CACHED_CELLS = 2**14
 
 
@@ -57,10 +57,10 @@ def _probit(at: Segment) -> SegmentTerms:
     of two tails. docs/mathematics.md derives the rest.
     """
     gap = at.by_example(at.gaps)
-    near = np.minimum(at.b, -at.a)  # how far inside that edge the score lies
+    near = np.minimum(at.b, -at.a)  # The score lies this far inside the nearer edge.
     middle = near - gap / 2
     log_ratio = gap * middle
-    ratio = np.exp(log_ratio)  # the density at the far edge over that at the near one
+    ratio = np.exp(log_ratio)  # This is the density at the far edge over that at the near one.
     near_tail = _mills(near)
     far_tail = ratio * _mills(near - gap)
     log_density = -0.5 * near**2 - _LOG_ROOT_2PI
@@ -73,7 +73,7 @@ def _probit(at: Segment) -> SegmentTerms:
     value = np.where(inside, -np.log1p(-missed), np.log(near_slope) - log_density)
 
     narrow = np.flatnonzero(gap - log_ratio < _NARROW)
-    if narrow.size:  # the two tails are nearly equal, so integrate between them instead
+    if narrow.size:  # The two tails are nearly equal, so integrate between them instead.
         depth = np.outer((1 + NODES) / 2, gap[narrow])
         mass = NODE_WEIGHTS[:, None] / 2 * np.exp(depth * (near[narrow] - depth / 2))
         total = mass.sum(0)
@@ -85,7 +85,7 @@ def _probit(at: Segment) -> SegmentTerms:
     far_slope = ratio * near_slope
     near_cross = near_slope * (near + outward)
     dzz = near_cross + far_slope * (np.minimum(gap, 1e30) - near - outward)
-    if narrow.size:  # the curvature is 1 minus the variance of the noise within the segment
+    if narrow.size:  # The curvature is 1 minus the variance of the noise within the segment.
         mean_depth = (mass * depth).sum(0) / total
         dzz[narrow] = 1 - (mass * (depth - mean_depth) ** 2).sum(0) / total
         near_cross[narrow] = near_slope[narrow] * mean_depth
@@ -154,7 +154,8 @@ def _cauchit(at: Segment) -> SegmentTerms:
     sin = np.where(np.isinf(gap), sin_b * cos_a - cos_b * sin_a, gap * cosines)
     cos = cosines + sines
     angle = np.arctan2(sin, cos)
-    dz = -sin_sum * sin / angle  # (f(b) − f(a))/P, as cos²B − cos²A = −sin(B + A)·sin(B − A)
+    # This is (f(b) − f(a))/P, since cos²B − cos²A = −sin(B + A)·sin(B − A).
+    dz = -sin_sum * sin / angle
     # (f′(a) − f′(b))/P has the same factor sin(B − A), and 2·remainder is what is left of it.
     remainder = cosines**3 - sines * (2 * cosines**2 + sin_sum**2 - sines * cosines)
     d_lower = cos_a**2 / angle
@@ -178,9 +179,12 @@ class Link(Loss):
     name: str
     formula: Callable[[Segment], SegmentTerms]
     quantile: Callable[[Array], Array]
-    log_density: Callable[[Array], tuple[Array, Array]] | None = None  # two derivatives of −log f
-    start: "Link | None" = None  # a convex link near one that is not
-    distribution: object = None  # the user's own, unless the link has a name
+    # This gives the first two derivatives of −log f.
+    log_density: Callable[[Array], tuple[Array, Array]] | None = None
+    # A link that is not convex starts from the fit of this one, which is.
+    start: "Link | None" = None
+    # This is the user's own SciPy distribution, unless the link has a name.
+    distribution: object = None
     likelihood = True
 
     def __post_init__(self) -> None:

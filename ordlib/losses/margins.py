@@ -42,7 +42,8 @@ class Margin(NamedTuple):
     """A margin loss with its traits, which `Loss` describes."""
 
     function: MarginFunction
-    best_threshold: Callable[[Array], Array]  # for z = 0, given the share of rows below it
+    # This gives the best threshold for z = 0, from the share of rows below it.
+    best_threshold: Callable[[Array], Array]
     convex: bool = True
     reaches_zero: bool = False
     has_corner: bool = False
@@ -98,7 +99,8 @@ def logistic(margin: ArrayLike) -> Curve:
     array([1.31, 0.47, 0.13])
     """
     margin = np.asarray(margin)
-    odds = np.exp(-1.0 * np.abs(margin))  # of the less likely side, so it cannot overflow
+    # These are the odds of the less likely side, so they cannot overflow.
+    odds = np.exp(-1.0 * np.abs(margin))
     total = 1.0 + odds
     likelier = 1.0 / total
     log_total = np.log(total) + (odds - (total - 1.0))  # This equals log1p(odds), but is faster.

@@ -25,7 +25,7 @@ from ordlib.models.truth import Scored, read_truth
 
 class Training(NamedTuple):
     rows: Rows
-    n_thresholds: int  # between the levels that take part
+    n_thresholds: int  # This counts only the thresholds between levels that take part.
     fixed: Array | None
     stopping: Stopping
     warnings: list[Warning]
@@ -204,7 +204,7 @@ class OrdinalModel(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.poor_score = True  # scikit-learn's test classes have no order
+        tags.classifier_tags.poor_score = True  # scikit-learn's test classes have no order.
         tags.input_tags.sparse = True
         return tags
 

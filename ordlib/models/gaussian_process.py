@@ -314,7 +314,8 @@ class GaussianProcessOrdinal(OrdinalModel):
 
 @dataclass(frozen=True, kw_only=True)
 class _UncertainEdges(Edges):
-    posterior: Callable[[], tuple[Array, Array]]  # its spread is costly, and a median needs none
+    # This is called only when needed, since its spread is costly and a median needs none.
+    posterior: Callable[[], tuple[Array, Array]]
 
     def of_all_levels(self) -> Array:
         scaled = (part / self.scale for part in (*self.posterior(), self.cuts))

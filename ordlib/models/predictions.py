@@ -85,5 +85,5 @@ class Edges:
         return probabilities
 
     def of_all_levels(self) -> Array:
-        cuts = np.maximum.accumulate(self.cuts)  # only an unfinished fit can be out of order
+        cuts = np.maximum.accumulate(self.cuts)  # Only an unfinished fit can be out of order.
         return self.levels.by_level(self.link.probabilities(self.z, cuts, self.scale))

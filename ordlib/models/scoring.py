@@ -212,7 +212,7 @@ def _truth(
 def _ask(model: BaseEstimator, method: str, X: Table, offset: Column | None) -> Array:
     if offset is None:
         return getattr(model, method)(X)
-    searched = getattr(model, "best_estimator_", model)  # a search passes on nothing but X
+    searched = getattr(model, "best_estimator_", model)  # A search passes on nothing but X.
     return getattr(searched, method)(X, offset=offset)
 
 

@@ -44,12 +44,13 @@ class Extras(NamedTuple):
     """What a model that is more than the notes' adds to its summary."""
 
     title: str = ""
-    labels: Sequence[str] = ()  # of the coefficients, for a reader
+    labels: Sequence[str] = ()  # These name the coefficients for a reader.
     references: str = ""
     random: str = ""
-    robust: str = ""  # what kind of errors stand in for the likelihood's own
-    sampled: bool = False  # whether weights have made the log-likelihood meaningless
-    shifted: bool = False  # whether rows differ in score even with no coefficients
+    robust: str = ""  # This says what kind of errors stand in for the likelihood's own.
+    sampled: bool = False  # Sampling weights make the log-likelihood meaningless.
+    # An offset or a random intercept shifts the scores even with no coefficients.
+    shifted: bool = False
     remarks: Sequence[str] = ()
     method: str = ""  # This names the method of the p-values, unless it is Bartlett's factor.
 

@@ -319,7 +319,7 @@ class SmoothHingeClassifier(MarginModel):
         >>> float(model.score(X, y))
         1.0
         """
-        return 1 + super().score(X, y, sample_weight, offset)  # every error is one rank
+        return 1 + super().score(X, y, sample_weight, offset)  # Every error is one rank.
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -23,7 +23,7 @@ class Truth(NamedTuple):
     order: Array
     rank: Array
     weight: Array | None
-    rows: Array | None  # those with any weight
+    rows: Array | None  # These are the rows that have any weight.
 
     def mean(self, values: Array) -> float:
         return float(np.average(values, weights=self.weight))

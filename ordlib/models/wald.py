@@ -9,7 +9,7 @@ from ordlib.fitting.covariance import Covariance
 from ordlib.fitting.freedom import Reference
 
 NO_FREEDOM = "no rows, clusters or groups are left over to measure its error"
-_SINGULAR = 1e-7  # of standardised singular values, whose squares are the correlations' eigenvalues
+_SINGULAR = 1e-7  # A standardised singular value below this counts as 0.
 
 
 def wald_table(

@@ -29,7 +29,7 @@ _STYLE = f"""<style>
 @dataclass(frozen=True)
 class Sliders:
     draw: Callable[..., Any]
-    stops: dict[str, dict[str, Any]]  # for each argument, its values by their labels
+    stops: dict[str, dict[str, Any]]  # Each argument has its values here, by their labels.
     start: dict[str, Any]
 
     def frame(self, values: dict[str, Any], dpi: int = _DPI) -> bytes:
@@ -42,7 +42,7 @@ class Sliders:
             if not set(plt.get_fignums()) - before:
                 raise ValueError("The function must open a figure with pyplot, and not close it.")
             with plt.rc_context({"savefig.bbox": None}):
-                plt.gcf().savefig(image, format="png", dpi=dpi)  # plt.savefig would draw twice
+                plt.gcf().savefig(image, format="png", dpi=dpi)  # plt.savefig would draw twice.
         finally:
             for number in set(plt.get_fignums()) - before:
                 plt.close(number)
@@ -79,7 +79,7 @@ class Sliders:
         def redraw(_: Any) -> None:
             try:
                 frame = self.frame({name: slider.value for name, slider in controls.items()})
-            except Exception as error:  # which JupyterLab would send to a log that nobody sees
+            except Exception as error:  # JupyterLab would send the error to a log that nobody sees.
                 error_label.value = f"The figure has not moved. {type(error).__name__}: {error}"
             else:
                 error_label.value = ""
@@ -98,7 +98,7 @@ class Sliders:
                 options=list(stops.items()),
                 value=self.start[name],
                 description=name,
-                continuous_update=True,  # the browser skips stops while a frame is being drawn
+                continuous_update=True,  # The browser skips stops while a frame is being drawn.
                 style={"description_width": f"{longest + 2}ch"},
                 layout={"width": f"{longest + 55}ch", "max_width": "95%"},
             )

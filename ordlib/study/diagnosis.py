@@ -11,8 +11,9 @@ from ordlib.study.fitting.mixed.search import RandomFit
 from ordlib.study.fitting.study import Study
 from ordlib.study.layout import Layout
 
-_RUNAWAY = 2.0  # the range of log σ from which an unidentified σ is heading for 0
-_MOST_INTEGRATION_ERROR = 0.25  # of a coefficient's standard error
+_RUNAWAY = 2.0  # An unidentified σ is heading for 0 if log σ varies this much between rows.
+# The integral may move a coefficient by this share of its standard error.
+_MOST_INTEGRATION_ERROR = 0.25
 
 
 @np.errstate(all="ignore")

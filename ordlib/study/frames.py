@@ -38,7 +38,7 @@ class Sources(NamedTuple):
     """The columns that a formula fit reads besides its predictors."""
 
     outcome: str
-    groups: Mapping[str, list[str]]  # those that make each random intercept's factor
+    groups: Mapping[str, list[str]]  # These columns make each random intercept's factor.
     weights: str | None = None
     sampling_weights: str | None = None
     cluster: str | None = None

@@ -15,12 +15,12 @@ from ordlib.study.fitting.survey import Survey
 from ordlib.study.frames import Sources, require_complete
 from ordlib.study.matching import distinct, places_among, refuse_respellings
 
-Drawn = dict[Any, float]  # the number of clusters in each stratum
+Drawn = dict[Any, float]  # This holds the number of clusters in each stratum.
 
 
 class Grouped(NamedTuple):
     study: Study
-    labels: dict[str, pd.Index]  # of each random factor's groups
+    labels: dict[str, pd.Index]  # Each random factor has its groups' labels here.
 
 
 def grouped(

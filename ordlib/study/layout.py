@@ -27,7 +27,7 @@ from ordlib.study.frames import (
     without_missing,
 )
 
-_CELLS = 2**18  # of rows by cuts, held at one time
+_CELLS = 2**18  # So many rows times cuts are held at one time.
 
 
 class Layout:
@@ -36,10 +36,10 @@ class Layout:
     levels: Levels
     predictor: Varying
     columns: list[str]
-    labels: list[str]  # the same, for a reader
+    labels: list[str]  # These name the same columns for a reader.
     terms: list[Term]
-    variables: list[str]  # the columns of X that the terms read
-    named = True  # whether the user gave those names
+    variables: list[str]  # These are the columns of X that the terms read.
+    named = True  # This says whether the user gave those names.
     categories: Mapping[str, list[Any]] = {}
     references: Mapping[str, Any] = {}
     sources: Sources = Sources("", {})

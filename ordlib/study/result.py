@@ -20,15 +20,16 @@ class Clusters(NamedTuple):
 
     n_clusters: float
     n_strata: int
-    drawn: dict[Any, float] | None = None  # by stratum, if a survey had incomplete rows
+    # If a survey had incomplete rows, this counts each stratum's clusters.
+    drawn: dict[Any, float] | None = None
 
 
 class Random(NamedTuple):
-    sd: Mapping[str, float]  # by factor
-    sd_factor: Array | None  # their rows of the covariance's factor
+    sd: Mapping[str, float]  # Each factor has its standard deviation here.
+    sd_factor: Array | None  # These are the standard deviations' rows of the covariance's factor.
     n_nodes: int
     n_groups: Mapping[str, int]
-    is_settled: bool  # whether more nodes were found to change nothing
+    is_settled: bool  # This says whether more nodes were found to change nothing.
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Result:
     layout: Layout
     survey: Clusters | None = None
     random: Random | None = None
-    nominal_kurtosis: float = 0.0  # Mardia's, of the nominal columns
+    nominal_kurtosis: float = 0.0  # This is Mardia's kurtosis of the nominal columns.
 
     @property
     def levels(self) -> Levels:

@@ -10,14 +10,14 @@ from ordlib.models.predictions import Edges
 from ordlib.study.fitting.varying import FARTHEST_LOG_SIGMA
 from ordlib.study.result import Result
 
-_REACH = 8.5  # standard deviations, beyond which a normal has no mass to speak of
+_REACH = 8.5  # Beyond so many standard deviations, a normal has no mass to speak of.
 
 
 @dataclass(frozen=True, kw_only=True)
 class RowEdges(Edges):
     fit: Result
     design: Array
-    spread: Array  # the standard deviation of each row's unknown intercepts
+    spread: Array  # This is the standard deviation of each row's unknown intercepts.
 
     def medians(self) -> Array:
         return (self._uncrossed().cumsum(1) < 0.5).sum(1)

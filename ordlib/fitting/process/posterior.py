@@ -16,7 +16,7 @@ from ordlib.fitting.predictor import by_threshold
 from ordlib.losses.edges import Segment, SegmentTerms, segment
 from ordlib.losses.links import LOGIT, PROBIT, Link
 
-_INFORMATIVE = 1e-5  # below this, 1 − (B⁻¹)_ii has too few digits to give a variance
+_INFORMATIVE = 1e-5  # Below this, 1 − (B⁻¹)_ii has too few digits to give a variance.
 
 
 class Likelihood(NamedTuple):
@@ -39,7 +39,7 @@ class Likelihood(NamedTuple):
 
 class Sites(NamedTuple):
     root: Array  # W½
-    factor: Array  # the lower Cholesky factor of B
+    factor: Array  # This is the lower Cholesky factor of B.
 
     @classmethod
     def of(cls, gram: Array, precisions: Array) -> "Sites":
@@ -85,10 +85,10 @@ class Sites(NamedTuple):
 
 
 class Posterior(NamedTuple):
-    dual: Array  # K⁻¹ times the mean
+    dual: Array  # This is K⁻¹ times the mean.
     mean: Array
     sites: Sites
-    terms: SegmentTerms  # each row's loss, as the approximation sees it
+    terms: SegmentTerms  # These are the rows' losses, as the approximation sees them.
     log_evidence: float
     converged: bool
 

@@ -14,7 +14,7 @@ from ordlib._common import Array
 from ordlib.fitting.process.posterior import Likelihood, Posterior, Sites
 
 MOST_SWEEPS = 300
-_SETTLED = 1e-7  # the largest change of a marginal, in its own standard deviations
+_SETTLED = 1e-7  # The sweeps end when no marginal moves by this many of its standard deviations.
 _LEAST_STEP = 0.05
 
 

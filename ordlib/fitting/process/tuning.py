@@ -13,9 +13,10 @@ from ordlib.fitting.rows import Block
 from ordlib.fitting.stopping import Stopping
 from ordlib.losses.links import Link
 
-_SCALE_RANGE = np.log(1e3)  # σ stays within this factor of its start
+_SCALE_RANGE = np.log(1e3)  # σ stays within this factor of its start.
 _MOST_RUNS = 3
-_HOPELESS = 1e6  # per row; L-BFGS-B cannot retreat from an infinite value
+# L-BFGS-B cannot retreat from an infinite value, so a failure costs this much for each row.
+_HOPELESS = 1e6
 
 
 class Hyperparameters(NamedTuple):
@@ -28,7 +29,7 @@ class EvidenceFit(NamedTuple):
     point: Array
     hyperparameters: Hyperparameters
     posterior: Posterior
-    loglik: float  # at the posterior's mean
+    loglik: float  # This is taken at the posterior's mean.
     n_iter: int
     converged: bool
     scale_at_limit: bool

@@ -29,7 +29,7 @@ class RowCurvatures:
     upper_edge: Array
     move_curvature: Array
     width_curvature: Array
-    upper_share: Array  # how far along the segment that point lies
+    upper_share: Array  # That point lies this share of the way along the segment.
 
     @classmethod
     def at(cls, point: Array, data: Block, link: Link, predictor: Varying) -> Self:

@@ -26,7 +26,7 @@ class Spectrum(NamedTuple):
     """A symmetric matrix of low rank."""
 
     values: Array
-    vectors: Array  # as rows
+    vectors: Array  # The eigenvectors are the rows.
 
     @classmethod
     def of_root(cls, root: Array, gram: Array | None = None) -> Self:
@@ -60,7 +60,7 @@ class Influential(NamedTuple):
     """A cluster whose leverage is not negligible."""
 
     leverage: Spectrum
-    variance: Spectrum  # of its score, if its rows were independent
+    variance: Spectrum  # Its score would have this variance if its rows were independent.
 
 
 class Leverages:

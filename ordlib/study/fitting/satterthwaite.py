@@ -16,7 +16,7 @@ from ordlib.fitting import MOST_UNKNOWN, DegreesOfFreedom
 from ordlib.inputs.features import are_whole
 from ordlib.study.fitting.leverage import Leverages
 
-_LEAST_SHARE = 1e-3  # of a variance, for a cluster to matter
+_LEAST_SHARE = 1e-3  # A cluster matters if it has this share of a variance.
 _MOST_ENTRIES = 2**22
 
 

@@ -24,8 +24,8 @@ from ordlib.losses.links import Link
 from ordlib.study.fitting.varying import Varying
 
 MAX_CUTS_BY_COLUMNS = 2_000
-_FARTHEST_ORIGIN = 100  # in log σ, from the average row
-_VAGUEST = 30  # a row's standard error of log σ: most are below 3, and runaways are past 100
+_FARTHEST_ORIGIN = 100  # The origin's log σ may lie this far from the average row's.
+_VAGUEST = 30  # A row's log σ usually has a standard error below 3, and past 100 if it has run off.
 
 
 def _check_size(predictor: Varying) -> None:

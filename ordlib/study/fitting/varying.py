@@ -10,7 +10,7 @@ from ordlib._common import Array
 from ordlib.fitting import Block, Wanted
 from ordlib.losses.edges import Loss, Segment, SegmentTerms, segment
 
-FARTHEST_LOG_SIGMA = 200  # not far beyond this, the square of σ or of an edge overflows
+FARTHEST_LOG_SIGMA = 200  # Not far beyond this, the square of σ or of an edge overflows.
 
 
 class RowSlopes(NamedTuple):
@@ -18,8 +18,8 @@ class RowSlopes(NamedTuple):
 
     loss: Array
     dz: Array
-    others: Array  # in γ and ζ
-    lower: Array  # in the row's own two thresholds
+    others: Array  # These are the slopes in γ and ζ.
+    lower: Array  # This and the next are the slopes in the row's own two thresholds.
     upper: Array
 
 
@@ -31,7 +31,7 @@ class Columns(NamedTuple):
 
 class Parameters(NamedTuple):
     w: Array
-    gamma: Array  # nominal columns by cuts
+    gamma: Array  # This has a row for each nominal column, and a column for each cut.
     zeta: Array
     theta: Array
 
@@ -55,7 +55,7 @@ class Varying:
     n_nominal: int = 0
     n_scale: int = 0
     scale: float = 1.0
-    held: int | None = None  # a parameter that a fit must leave where it starts
+    held: int | None = None  # A fit must leave the parameter at this place where it starts.
 
     @property
     def is_plain(self) -> bool:
@@ -82,14 +82,14 @@ class Varying:
         w, gamma, zeta, theta = np.split(point, ends)
         return Parameters(w, gamma.reshape(self.n_nominal, self.n_thresholds), zeta, theta)
 
-    @np.errstate(over="ignore")  # `Layout.crossing` names a σ that is out of range
+    @np.errstate(over="ignore")  # `Layout.crossing` names a σ that is out of range.
     def parts(self, point: Array, X: Array, offset: Array | None) -> RowParts:
         (x, u, s), (w, gamma, zeta, theta) = self.columns(X), self.split(point)
         z = x @ w if offset is None else x @ w + offset
         sigma = self.scale * np.exp(s @ zeta) if self.n_scale else np.array(self.scale)
         return RowParts(z, theta - u @ gamma if self.n_nominal else theta, sigma)
 
-    @np.errstate(all="ignore")  # σ may have run to 0 or ∞, which the fit reports
+    @np.errstate(all="ignore")  # σ may have run to 0 or ∞, which the fit reports.
     def terms(self, loss: Loss, point: Array, block: Block) -> tuple[Segment, SegmentTerms]:
         """The edges before their division by σ, with 0 for ±∞, and the loss's terms in them."""
         z, thresholds, sigma = self.parts(point, block.X, block.offset)

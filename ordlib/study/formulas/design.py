@@ -27,8 +27,8 @@ from ordlib.study.frames import require_complete, require_rows
 from ordlib.study.matching import distinct, places_among
 
 MAX_DESIGN_ENTRIES = 250_000_000
-_BATCH_ENTRIES = 2**21  # formulaic holds several copies of what it builds
-_SMALL = 9999  # a product of four such integers cannot wrap around
+_BATCH_ENTRIES = 2**21  # formulaic holds several copies of what it builds.
+_SMALL = 9999  # A product of four such integers cannot wrap around.
 
 
 class Design(NamedTuple):
@@ -40,8 +40,9 @@ class Design(NamedTuple):
 
     spec: ModelSpec
     variables: list[str]
-    categories: dict[str, list[Any]]  # of each categorical variable
-    declared: dict[str, pd.CategoricalDtype] = {}  # of those that were a Categorical
+    categories: dict[str, list[Any]]  # Each categorical variable has its values here.
+    # A variable that was a Categorical has its type here.
+    declared: dict[str, pd.CategoricalDtype] = {}
 
     @property
     def terms(self) -> list[Any]:
@@ -211,7 +212,7 @@ def _plain(name: str, column: Any, whole: bool) -> Any:
         raise ValueError(f"Column {name!r} holds dates. Convert it to a number, such as days.")
     if whole and kind == "integer":
         size = max(-int(values.min()), int(values.max()))
-        if size < EXACT_INTEGERS:  # longer ones can only be IDs, which floats would merge
+        if size < EXACT_INTEGERS:  # Longer ones can only be IDs, which floats would merge.
             return values.astype(np.int64 if size <= _SMALL else float)
     elif kind in ("integer", "decimal"):
         return values.astype(float)

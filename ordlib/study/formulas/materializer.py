@@ -20,7 +20,8 @@ class Materializer(PandasMaterializer):
 
     INTERFACE_EXPLICIT_OVERRIDES = False
     room = math.inf
-    levels: Mapping[str, list[Any]] = {}  # of each categorical factor, once they are known
+    # Each categorical factor has its levels here, once they are known.
+    levels: Mapping[str, list[Any]] = {}
 
     def _evaluate(self, expr: str, metadata: Any, spec: ModelSpec) -> tuple[Any, Any]:
         values, names = super()._evaluate(expr, metadata, spec)

@@ -12,7 +12,8 @@ from ordlib.study.formulas.factors import reads
 from ordlib.study.formulas.roles import Roles
 from ordlib.study.formulas.text import parse
 
-_ROUNDING = 1e-6  # of a column's spread, which covers single precision
+# A residual below this share of a column's spread is rounding, even in single precision.
+_ROUNDING = 1e-6
 
 
 def recodings(roles: Roles, frame: pd.DataFrame) -> set[tuple[str, str]]:

@@ -22,7 +22,7 @@ _ONE_THREAD = threading.Lock()
 class Term(NamedTuple):
     name: str
     role: str
-    columns: list[int]  # of the whole design
+    columns: list[int]  # These are places in the whole design.
     factors: frozenset[str]
     variables: list[str]
 

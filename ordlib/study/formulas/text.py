@@ -25,7 +25,7 @@ _WORDS = re.compile(
 class Parsed(NamedTuple):
     outcome: str
     terms: list[Term]
-    groups: dict[str, list[str]]  # the columns that make each random intercept's factor
+    groups: dict[str, list[str]]  # These columns make each random intercept's factor.
 
 
 @contextmanager

@@ -25,7 +25,8 @@ from ordlib.study.result import Result
 
 MAX_VALUES = 1_000
 RANKS = "mean rank"
-_STEP = 1e-4  # of a central difference, in units of the noise: its error is about 1e-9
+# A central difference of this step, in units of the noise, has an error of about 1e-9.
+_STEP = 1e-4
 
 
 def adjusted_predictions(

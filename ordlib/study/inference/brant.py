@@ -23,13 +23,13 @@ _WAY_OUT = "Use parallel_tests, which tests one term at a time."
 _NOT_SIMULATED = "χ² does not hold for it, and it could not be simulated: use parallel_tests"
 # χ² serves where thin levels move the statistic by less than this share of its standard deviation.
 _NEGLIGIBLE_EXCESS = 0.04
-_SIMULATION_WORK = 5e9  # multiplications, which take a few seconds
+_SIMULATION_WORK = 5e9  # So many multiplications take a few seconds.
 
 
 class _CutFits(NamedTuple):
     cuts: list[str]
-    coef: Array  # cuts by columns
-    covariance: Array  # cuts by columns by cuts by columns
+    coef: Array  # The axes are cut and column.
+    covariance: Array  # The axes are cut, column, cut and column.
 
 
 def brant_test(

@@ -58,7 +58,8 @@ def _settled_slope(
     """Shorten each row's nudge until its slope stops changing. At a cusp it never does: NaN."""
     spread = x.std() or abs(x[0]) or 1.0
     nudge = _NUDGE * np.clip(np.abs(x), spread / 1000, spread)
-    ends = (x.min(), x.max()) if np.ptp(x) else (-np.inf, np.inf)  # splines and roots end there
+    # Stay within the range, where splines and roots may end.
+    ends = (x.min(), x.max()) if np.ptp(x) else (-np.inf, np.inf)
 
     def differences(nudge: Array) -> tuple[Array, Array]:
         low, high = (np.clip(x + sign * nudge, *ends) for sign in (-1, 1))
@@ -87,10 +88,12 @@ def _settled_slope(
 def _has_step(fit: Result, term: Term, design: Array, frame: pd.DataFrame, name: str) -> bool:
     """Zoom in on the steepest piece of each stretch of the range. Only a step keeps its height."""
     x = frame[name].to_numpy(dtype=float)
-    if term.factors <= set(term.variables) or not (term.columns and np.ptp(x)):  # no code, no step
+    # A bare column has no step, and nor has a constant one.
+    if term.factors <= set(term.variables) or not (term.columns and np.ptp(x)):
         return False
     sizes = np.abs(design[:, term.columns])
-    probes = np.unique(sizes.argmax(0))  # for each column, a row whose other factors switch it on
+    # For each column, take a row whose other factors do not make it 0.
+    probes = np.unique(sizes.argmax(0))
     rows = frame.iloc[probes.repeat(_STRETCHES * (_PIECES + 1))]
     edges = np.quantile(x, np.linspace(0, 1, _STRETCHES + 1))
     low = np.tile(edges[:-1], len(probes))

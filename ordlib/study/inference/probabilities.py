@@ -151,7 +151,7 @@ def errors_by_level(fit: Result, of: Slopes) -> Errors:
 
 
 def crossed_rows(fit: Result, design: Array, weight: Array | None = None) -> Array:
-    if weight is not None and fit.predictor.n_nominal:  # no other fit can cross, so spare the copy
+    if weight is not None and fit.predictor.n_nominal:  # No other fit can cross, so spare the copy.
         design = design[weight > 0]
     crossed, message = fit.layout.crossing(fit.estimates.point, design)
     if message:

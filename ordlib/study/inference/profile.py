@@ -17,7 +17,8 @@ from ordlib.study.inference.tables import WITHIN, scoped
 from ordlib.study.result import Result
 
 _MOST_REFITS = 30
-_FOUND = 1e-7  # in the root of the statistic, which is about standard errors
+# The root of the statistic, which counts about standard errors, must be met this closely.
+_FOUND = 1e-7
 
 
 def profile_intervals(
@@ -119,6 +120,6 @@ def _held_loglik(fit: Result, study: Study, j: int, move: Array) -> float:
         refit = study._replace(rows=Rows(X, level, weight, offset=z)).without([j]).fit()[0]
     elif np.isfinite(study.loglik(start)):
         refit = study._replace(predictor=replace(fit.predictor, held=j)).fit(start)[0]
-    else:  # that start crosses some row's thresholds, so come halfway first
+    else:  # That start crosses some row's thresholds, so come halfway first.
         return -np.inf
     return -refit.objective if refit.stop.converged else -np.inf

@@ -11,7 +11,7 @@ from ordlib.study.fitting.study import Study
 from ordlib.study.fitting.survey import Survey
 from ordlib.study.fitting.varying import log_sigma_slope
 
-_SINGULAR = 1e-9  # of the information, against that of a standardised column
+_SINGULAR = 1e-9  # A standardised direction with less information than this counts as having none.
 
 
 class ScoreTest(NamedTuple):

@@ -27,9 +27,9 @@ from ordlib.study.plots.stacks import MOST_BARS, stacks
 from ordlib.study.result import Result
 
 _LIMITS = ["estimate", "lower", "upper"]
-_MOST_CURVES = 12  # past this many, the mean of the levels is drawn
+_MOST_CURVES = 12  # Past this many, the mean of the levels is drawn.
 _MOST_GROUPS = 12
-_MOST_POINTS = 40  # past this many, groups are hard to compare, so their levels are stacked
+_MOST_POINTS = 40  # Past this many, groups are hard to compare, so their levels are stacked.
 _DASHES = ["-", "--", ":", "-."]
 _MARKERS = "os^Dv<>PX*hp"
 
@@ -90,11 +90,7 @@ def probabilities(
     counts = weighted.as_counts(weight, len(frame))
     by = None if by is None else variable(fit, by)
     categorical = predictor in fit.layout.categories
-    held = {
-        name: _typical(fit, frame[name], counts) for name in frame if name not in (predictor, by)
-    }
-    held |= {variable(fit, name): value for name, value in (at or {}).items()}
-    held = {name: value for name, value in held.items() if name not in (predictor, by)}
+    held = _held_values(fit, frame, counts, at, drawn=(predictor, by))
     groups = [None] if by is None else _groups_by(fit, frame[by], counts)
     n_levels = len(fit.levels.classes)
     if by is not None and categorical:
@@ -116,14 +112,7 @@ def probabilities(
     incomplete = False
     for g, (group, dashes, marker) in enumerate(zip(groups, cycle(_DASHES), _MARKERS)):
         values = held | {predictor: steps} | ({by: group} if by else {})
-        grid = pd.DataFrame(values)[fit.layout.variables]
-        rows = grid if fit.layout.named else grid.to_numpy()
-        if shows_mean:
-            table = adjusted_predictions(
-                model, rows[:1], {predictor: steps}, what="mean", level=level
-            )
-        else:
-            table = predicted_probabilities(model, rows, level)
+        table = _along(model, fit, values, predictor, shows_mean, level)
         incomplete |= bool(table["estimate"].hasnans)
         curves = table[_LIMITS].to_numpy().reshape(len(steps), -1, 3).transpose(1, 2, 0)
         for j, (p, lower, upper) in enumerate(curves):
@@ -144,7 +133,9 @@ def probabilities(
     if handles:
         side_legend(ax, handles, labels)
     _set_title(ax, fit, held, incomplete)
-    what = "probability" if not shows_mean else RANKS if level_values(fit) is None else "mean"
+    what = "probability"
+    if shows_mean:
+        what = RANKS if level_values(fit) is None else "mean"
     axis = marks.values if marks else ax.yaxis
     axis.set_label_text(f"{what}, with {100 * level:g}% interval")
     if not marks:
@@ -152,6 +143,36 @@ def probabilities(
     elif not shows_mean:
         marks.start_at_zero()
     return ax
+
+
+def _held_values(
+    fit: Result,
+    frame: pd.DataFrame,
+    counts: Array,
+    at: Mapping[Any, Any] | None,
+    drawn: tuple[str, str | None],
+) -> dict[str, Any]:
+    """Each column that is not drawn is held where `at` says, or else at its typical value."""
+    held = {name: _typical(fit, frame[name], counts) for name in frame if name not in drawn}
+    held |= {variable(fit, name): value for name, value in (at or {}).items()}
+    return {name: value for name, value in held.items() if name not in drawn}
+
+
+def _along(
+    model: BaseEstimator,
+    fit: Result,
+    values: dict[str, Any],
+    predictor: str,
+    shows_mean: bool,
+    level: float,
+) -> pd.DataFrame:
+    """The estimates and limits at each of the predictor's values, with the other columns held."""
+    grid = pd.DataFrame(values)[fit.layout.variables]
+    rows = grid if fit.layout.named else grid.to_numpy()
+    if not shows_mean:
+        return predicted_probabilities(model, rows, level)
+    steps = {predictor: values[predictor]}
+    return adjusted_predictions(model, rows[:1], steps, what="mean", level=level)
 
 
 def _stacked(
@@ -278,7 +299,8 @@ def scores(
     jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(z))
     area = 8 if weight is None or not np.ptp(weight) else 120 * weight / weight.max()
     ax.scatter(z, level + jitter, s=area, c=shades[level], alpha=0.6, linewidths=0)
-    shared = not getattr(model, "nominal", None)  # or else each row has thresholds of its own
+    # With nominal terms, each row has thresholds of its own.
+    shared = not getattr(model, "nominal", None)
     for cut in model.thresholds_[np.isfinite(model.thresholds_) & shared]:
         ax.axvline(cut, color="0.2", linewidth=1)
     ax.set_yticks(range(len(shades)), labels)

@@ -20,7 +20,7 @@ from ordlib.study.plots.names import literal, row_height, shades_for, side_legen
 from ordlib.study.result import Result
 
 _LIMITS = ["estimate", "lower", "upper"]
-_TALLEST = 30  # inches
+_TALLEST = 30  # This is in inches.
 
 
 def odds_ratios(
@@ -153,7 +153,7 @@ def _plain_names(layout: Layout) -> dict[str, str]:
     names = {}
     for design in layout.roles.values() if isinstance(layout, FormulaLayout) else []:
         for term in design.terms:
-            alone = design.only([term])  # another term may code the same column another way
+            alone = design.only([term])  # Another term may code the same column another way.
             references = alone.references()
             short = {factor.expr: short_name(factor) for factor in term.factors}
             factor = "|".join(map(re.escape, short))

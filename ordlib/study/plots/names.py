@@ -21,7 +21,7 @@ def literal(text: object, width: int = 32, **wrapping: Any) -> str:
     # A word is broken only if it would otherwise leave no room for the picture.
     too_long = any(len(word) > 2 * width for word in words)
     lines = textwrap.wrap(str(text), width, break_long_words=too_long, **wrapping)
-    if len(lines) > MOST_LINES:  # labels that begin alike often differ at the end
+    if len(lines) > MOST_LINES:  # Labels that begin alike often differ at the end.
         backwards = textwrap.wrap(str(text)[::-1], width, break_long_words=too_long)
         lines = [lines[0], f"{lines[1]} …", backwards[0][::-1]]
     return "\n".join(lines).replace("$", r"\$")

@@ -12,8 +12,8 @@ from ordlib.plots.canvas import panels
 from ordlib.study.plots.names import MOST_LINES, literal, row_height
 
 _MOST_CATEGORIES = 60
-ROOM = 70  # across the page, in marks or in characters
-_FILLED = 0.7  # of each category's place
+ROOM = 70  # So many marks or characters fit across the page.
+_FILLED = 0.7  # The marks fill this share of each category's place.
 
 
 class SideBySide:
@@ -37,12 +37,13 @@ class SideBySide:
         labels = [literal(text, width if self.upright else 32) for text in texts]
         tall = 1.2 + max(row_height(labels), 0.085 * n_marks) * len(texts)
         self.ax = ax or panels(width=8.5, height=4 if self.upright else max(tall, 4))
-        along, self.values = (self.ax.xaxis, self.ax.yaxis)[:: 1 if self.upright else -1]
+        along = self.ax.xaxis if self.upright else self.ax.yaxis
+        self.values = self.ax.yaxis if self.upright else self.ax.xaxis
         along.set_ticks(self.places, labels, size=8)
         along.set_label_text(literal(name, 70))
         if not self.upright:
             self.ax.set_ylim(len(texts) - 0.5, -0.5)
-            self.ax.tick_params(labeltop=True)  # the foot of a tall picture is out of sight
+            self.ax.tick_params(labeltop=True)  # The foot of a tall picture is out of sight.
             for place in self.places[::2]:
                 self.ax.axhspan(place - 0.5, place + 0.5, color="0.95", zorder=0)
 
@@ -55,9 +56,11 @@ class SideBySide:
 
     def points(self, mark: int, value: Array, lower: Array, upper: Array, **look: Any) -> None:
         at = self._positions(mark)
-        self.ax.plot(*((at, value) if self.upright else (value, at)), linestyle="", **look)
+        x, y = (at, value) if self.upright else (value, at)
+        self.ax.plot(x, y, linestyle="", **look)
         draw = self.ax.vlines if self.upright else self.ax.hlines
         draw(at, lower, upper, color=look["color"], linewidth=look.get("linewidth"))
 
     def start_at_zero(self) -> None:
-        (self.ax.set_ylim if self.upright else self.ax.set_xlim)(0)
+        set_limits = self.ax.set_ylim if self.upright else self.ax.set_xlim
+        set_limits(0)

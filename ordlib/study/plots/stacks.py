@@ -13,10 +13,11 @@ from ordlib.plots.canvas import level_colors, panels
 from ordlib.study.plots.names import literal, row_height, side_legend
 
 MOST_BARS = 24
-_GAP = 0.5  # between categories, in bars
-_LEGEND_WIDTH = 36  # characters
+_GAP = 0.5  # Categories stand this many bars apart.
+_LEGEND_WIDTH = 36  # This is in characters.
 _SMALLEST_LABELLED = 0.05  # A narrower part has no room for its number.
-_LUMINANCE = np.array([0.299, 0.587, 0.114])  # of red, green and blue
+# Red, green and blue count this much towards brightness.
+_LUMINANCE = np.array([0.299, 0.587, 0.114])
 
 
 def stacks(

@@ -4,7 +4,7 @@ import re
 
 from bs4 import UnicodeDammit
 
-_SAMPLE = 100_000  # characters that stand for the whole text
+_SAMPLE = 100_000  # So many characters stand for the whole text.
 _ENCODINGS = ["utf-8", "windows-1252"]
 _FOREIGN = {
     "JSON": rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*\[\s*\[[^\]]*\]\s*,\s*\[',
@@ -16,7 +16,7 @@ _FOREIGN = {
     "an SPSS portable file (.por)": rb"(?s).{456,470}SPSSPORT",
     "a tar archive": rb"(?s).{257}ustar[\0 ]",
 }
-_PADDING = "\0\x1a"  # NUL and Ctrl-Z, with which old programs end a file
+_PADDING = "\0\x1a"  # Old programs end a file with NUL or Ctrl-Z.
 _WORD = re.compile(r"[\w\x80-\U0010ffff]{1,30}")  # A wrong code page turns letters into signs.
 
 

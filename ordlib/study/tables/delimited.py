@@ -9,7 +9,7 @@ from ordlib.study.tables import spaces
 from ordlib.study.tables.cells import is_blank, is_number
 from ordlib.study.tables.options import Options
 
-_SAMPLE = 100_000  # characters that stand for the whole text
+_SAMPLE = 100_000  # So many characters stand for the whole text.
 # A tie between these goes to the earlier one, which ordinary text holds less often.
 _MARKS = "\t;,|"
 _DECLARATION = re.compile(r'"?sep=(.)"?\s*?(?=[\r\n])')
@@ -123,4 +123,4 @@ def reader(
     )
 
 
-_QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'  # a cell in quotation marks, which doubles those within
+_QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'  # A cell in quotation marks doubles those within it.

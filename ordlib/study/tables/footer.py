@@ -11,8 +11,8 @@ from ordlib.study.tables import cells, totals
 from ordlib.study.tables.options import Options
 from ordlib.study.tables.totals import Totals, Verdict
 
-_SUMMARIES = 10  # closing rows that may hold statistics
-_SAMPLE = 200  # rows that show what the cells of a column look like
+_SUMMARIES = 10  # So many closing rows may hold statistics.
+_SAMPLE = 200  # So many rows show what the cells of a column look like.
 _NOTE = re.compile(r"(?i)(sources?|notes?)(\s*:.*)?|[*#†‡`].*|\D.*: .*")
 _NOTE_WITH_SEPARATORS = re.compile(r"(?i)(sources?|notes?)\s*:.*")
 

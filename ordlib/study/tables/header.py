@@ -9,10 +9,11 @@ from ordlib._common import listing
 from ordlib.study.tables.cells import Cell, is_blank, is_declared, is_number
 from ordlib.study.tables.options import Answer
 
-SAMPLE = 200  # rows that show what a column holds
-_TITLES = 50  # rows that may stand above the header
-_PROMPTS = ["Response", "Open-Ended Response"]  # SurveyMonkey's second row, under plain questions
-_IMPORT_ID = re.compile(r"""\{["']ImportId["']""")  # Qualtrics's last row of names
+SAMPLE = 200  # So many rows show what a column holds.
+_TITLES = 50  # So many rows may stand above the header.
+# SurveyMonkey writes these in its second row, under plain questions.
+_PROMPTS = ["Response", "Open-Ended Response"]
+_IMPORT_ID = re.compile(r"""\{["']ImportId["']""")  # This marks Qualtrics's last row of names.
 # Qualtrics gives each column a name, and then a question on the line below.
 _QUALTRICS = {("StartDate", "Start Date"), ("ResponseId", "Response ID"), ("V1", "ResponseID")}
 _QUESTION_NUMBER = re.compile(r"Q\d+([._]\w+)*")

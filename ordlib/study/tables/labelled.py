@@ -25,7 +25,7 @@ _UNICODE_STATA = re.compile(rb"<stata_dta><header><release>(?!117)")
 _UNICODE_SPSS = re.compile(rb"(?s)\x07\0{3}\x03\0{3}\x04\0{3}\x08\0{3}.{28}\xe9\xfd")
 _BYTES = "iso-8859-1"  # It has one character a byte, so the bytes can be had back.
 
-Labelled = tuple[pd.DataFrame, dict[str, Labels]]  # codes, and each column's labels
+Labelled = tuple[pd.DataFrame, dict[str, Labels]]  # This holds the codes, and each column's labels.
 Reader = Callable[[bytes, str | None, list[str]], Labelled]
 
 

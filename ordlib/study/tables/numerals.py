@@ -12,10 +12,11 @@ from ordlib.study.tables.cells import SPELLINGS, UNIT, distinct_texts, is_number
 from ordlib.study.tables.options import Options
 from ordlib.study.wording import mostly_numbers
 
-_NUMERALS = re.compile(r"[-+.,\deE '’$€£¥%()]++")  # a quick first test of a number
+_NUMERALS = re.compile(r"[-+.,\deE '’$€£¥%()]++")  # This is a quick first test of a number.
 _TWO_CHOICES = re.compile(r"(1\d|[1-9]),(?!\1$)(1\d|[1-9])")  # "1,2" may be two ticked boxes.
 _LEADING_ZERO = re.compile(r"[-+]?0\d+")
-_DECORATION = {mark: re.compile(rf"[^-+\deE{mark}]") for mark in ".,"}  # units and thousands
+# These match units and the marks between thousands.
+_DECORATION = {mark: re.compile(rf"[^-+\deE{mark}]") for mark in ".,"}
 _DIGITS = re.compile(r"[-+]?\d+")
 _FOOTNOTE_MARK = re.compile(r"\(\d\d?\)")
 

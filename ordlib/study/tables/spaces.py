@@ -11,7 +11,7 @@ WIDE_RUN = "  "  # A cell may then hold single spaces, as "New York" does.
 SEPARATORS = (ANY_RUN, WIDE_RUN)
 _CELLS = {ANY_RUN: r"\S+", WIDE_RUN: r"\S+(?: \S+)*"}
 _QUOTED = r'"([^"]*)"(?!\S)'
-_RULE = re.compile(r"\s*[-=_]{3}[-=_\s]*")  # a line that is drawn across the table
+_RULE = re.compile(r"\s*[-=_]{3}[-=_\s]*")  # This matches a line that is drawn across the table.
 
 
 def rows(text: str, separator: str, quotes: bool | None) -> list[list[str]]:

@@ -12,7 +12,7 @@ from ordlib.study.tables import cells, numerals
 from ordlib.study.tables.cells import Cell
 from ordlib.study.tables.options import Options
 
-Labels = dict[Cell, str]  # each code's label
+Labels = dict[Cell, str]  # This gives each code's label.
 _NINES = re.compile(r"9+[6-9]")  # Surveys keep codes such as 98 and 999 for answers that are none.
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ordlib.study.tables import cells, numerals
 
-_NOTE = r"\W*(?:\(.*\)|n ?=.*)?"  # as in "Total (n = 200)"
+_NOTE = r"\W*(?:\(.*\)|n ?=.*)?"  # This matches the end of "Total (n = 200)".
 _TOTAL = re.compile(r"(?i)((grand|sub)[ -]?)?(totals?|sums?)" + _NOTE)
 _MEAN = re.compile(r"(?i)(?:(?P<mean>means?)|(?P<median>medians?))" + _NOTE)
 # These words are also answers, names and states, so by themselves they raise no doubt.
@@ -35,7 +35,7 @@ class _Agreement(NamedTuple):
     """How one cell agrees with a statistic of its column."""
 
     statistic: str
-    n_terms: int  # the cells of the column that are not 0
+    n_terms: int  # This counts the cells of the column that are not 0.
     is_new: bool  # No cell of the column has this value.
     is_finer: bool  # It has more decimals than any cell of the column.
     has_decimals: bool

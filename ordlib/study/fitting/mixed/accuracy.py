@@ -15,8 +15,8 @@ FIRST_NODES = 15
 MOST_NODES = 511
 _MOST_NODES_ASTRAY = 63  # A search that still fails with these has another cause than its integral.
 _SETTLED = 0.005  # of a standard error. The refinements after the next can add as much again.
-_NUDGE = 1e-3  # of a forward difference, in standard errors
-_REFERENCE_NODES = 30  # more than a fit has, to stand for the exact integral
+_NUDGE = 1e-3  # A forward difference steps this many standard errors.
+_REFERENCE_NODES = 30  # So many more nodes than a fit has stand for the exact integral.
 
 
 class Factor(NamedTuple):

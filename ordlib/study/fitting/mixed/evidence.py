@@ -128,7 +128,7 @@ class Evidence:
         log_total = np.full(len(width), -np.inf)
         slopes = np.zeros((4, len(z)))
         by_mode, by_width = np.zeros((2, len(width)))
-        order = np.argsort(abs(self.nodes))  # from the middle, where the mass is never 0
+        order = np.argsort(abs(self.nodes))  # Start from the middle, where the mass is never 0.
         n_batches = min(len(order), 1 + len(order) * len(z) // _CACHED_TERMS)
         for batch in np.array_split(order, n_batches):
             nodes = self.nodes[batch, None]

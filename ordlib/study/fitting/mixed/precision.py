@@ -20,7 +20,8 @@ from sklearn.utils import gen_batches
 from ordlib._common import Array
 
 _DENSE_ENTRIES = 2**22
-_SMALL_COMPONENT = 0.25  # of all the other groups; past this, dense arithmetic is faster
+# If a component has over this share of the other groups, dense arithmetic is faster.
+_SMALL_COMPONENT = 0.25
 
 
 class Groups:
@@ -29,7 +30,8 @@ class Groups:
     def __init__(self, codes: list[Array]) -> None:
         self.sizes = [int(code.max()) + 1 for code in codes]
         self.starts = np.cumsum([0, *self.sizes])
-        self.places = np.array(codes) + self.starts[:-1, None]  # factors by rows
+        # This has a row for each factor, and a column for each row of data.
+        self.places = np.array(codes) + self.starts[:-1, None]
         if len(codes) > 1:
             own, others = np.broadcast_arrays(self.places[0], self.places[1:])
             pairs = (own.ravel(), others.ravel())
@@ -72,7 +74,8 @@ class Precision:
         self.sensitivity = sparse.diags_array(1 / self.diagonal) @ border
         own = others.T @ others + sparse.eye_array(others.shape[1])
         taken = sparse.csr_array(border.T) @ self.sensitivity
-        if groups.is_sparse:  # inner factors come first, an order that fills nothing in
+        # Inner factors come first, and that order adds no entries to the factor.
+        if groups.is_sparse:
             factor = splu(sparse.csc_array(own - taken), "NATURAL", diag_pivot_thresh=0)
             self.solve_others = factor.solve
             self.half_log_det += np.log(factor.U.diagonal()).sum() / 2

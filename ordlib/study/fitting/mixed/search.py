@@ -29,9 +29,9 @@ MAX_PARAMETERS = 500
 MAX_OTHER_GROUPS = 5_000
 _FIRST_SD = 0.7
 _CACHED_ROWS = 2**13
-_NEAR = 1e-8  # the decrement from which one Newton step finishes
-_NUDGE = 1e-4  # of a forward difference, in about standard errors
-_NO_GAIN = 1e-7  # in the log-likelihood, from a standard deviation that is really 0
+_NEAR = 1e-8  # From this decrement, one Newton step finishes the search.
+_NUDGE = 1e-4  # A forward difference steps about this many standard errors.
+_NO_GAIN = 1e-7  # A standard deviation that gains less log-likelihood than this is taken as 0.
 
 
 class Intercepts(NamedTuple):
@@ -48,7 +48,7 @@ class RandomFit(NamedTuple):
     """
 
     sd: Array
-    sd_factor: Array | None  # their rows of the covariance's factor
+    sd_factor: Array | None  # These are the standard deviations' rows of the covariance's factor.
     intercepts: list[Intercepts]
     n_nodes: int = 1
 
@@ -71,7 +71,7 @@ def fit_mixed(
     data = rows.block()
     sd = np.full(len(sizes), np.nan if plain.covariance is None else 0.0)
     intercepts = [Intercepts(np.zeros(n), np.full(n, each)) for n, each in zip(sizes, sd)]
-    active = np.argsort(-sizes, kind="stable")  # the largest factor must come first
+    active = np.argsort(-sizes, kind="stable")  # The largest factor must come first.
     while active.size and plain.covariance is not None:
         factors = [codes[f] for f in active]
         parts = _independent_parts(data, link, factors, n_nodes)
@@ -81,10 +81,11 @@ def fit_mixed(
             start, basis = point_and_root(*coarser, 0)
         fit, found, vanishing = _maximum(partial(_total, parts), start, basis, plain, stopping)
         if vanishing.any():
-            active = active[~vanishing]
+            active = active[~vanishing]  # Fit again without those factors.
             continue
         posterior = np.hstack([[part.mode, part.variance] for part in parts])
         by_factor = np.split(posterior, sizes[active].cumsum()[:-1], axis=1)
+        # The evidence is even in each standard deviation, so the search may end at a negative one.
         for f, signed, (mode, variance) in zip(active, found.sd, by_factor):
             sd[f] = abs(signed)
             intercepts[f] = Intercepts(signed * mode, sd[f] * np.sqrt(variance))
@@ -155,6 +156,48 @@ def _maximum(
     d, k = len(plain.coef), len(plain.thresholds)
     fixed = slice(d + k)
     random = slice(d + k, None)
+    point, value, gradient, n_iter, stop = _bfgs(evidence, point, basis, stopping)
+
+    nudged = [evidence(point + _NUDGE * direction)[1] - gradient for direction in basis.T]
+    hessian = np.array(nudged) @ basis / _NUDGE
+    curvatures, directions = np.linalg.eigh((hessian + hessian.T) / 2)
+    covariance = sd_factor = None
+    if stop.converged and curvatures[0] > 0:
+        factor = basis @ directions / np.sqrt(curvatures)
+        point = point - factor @ (gradient @ factor)
+        covariance = Covariance(factor[fixed], np.zeros((2, k)), plain.covariance.flat)
+        sd_factor = factor[random]
+
+    # A small standard deviation vanishes if the evidence is as good with 0 in its place.
+    vanishing = np.zeros(len(point[random]), dtype=bool)
+    for f in np.flatnonzero(abs(point[random]) < _FIRST_SD / 10):
+        without = point.copy()
+        without[random][f] = 0
+        vanishing[f] = evidence(without)[0] < value + _NO_GAIN + 1e-13 * value
+    fit = plain._replace(
+        coef=point[:d],
+        thresholds=point[d : d + k],
+        objective=evidence(point)[0],
+        n_iter=n_iter,
+        stop=stop,
+        converged=covariance is not None and plain.converged,
+        covariance=covariance,
+    )
+    return fit, RandomFit(point[random], sd_factor, []), vanishing
+
+
+class _Search(NamedTuple):
+    point: Array
+    value: float
+    gradient: Array
+    n_iter: int
+    stop: Stop
+
+
+def _bfgs(
+    evidence: Callable[[Array], tuple[float, Array]], point: Array, basis: Array, stopping: Stopping
+) -> _Search:
+    """Steps are taken in the columns of `basis`, where the Hessian is about the identity."""
     value, gradient = evidence(point)
     inverse = optimize.BFGS(exception_strategy="skip_update", init_scale=1.0)
     inverse.initialize(basis.shape[1], "inv_hess")
@@ -177,31 +220,7 @@ def _maximum(
         point = point + basis @ (length * step)
         value = new_value
         gradient = new_gradient
-
-    nudged = [evidence(point + _NUDGE * direction)[1] - gradient for direction in basis.T]
-    hessian = np.array(nudged) @ basis / _NUDGE
-    curvatures, directions = np.linalg.eigh((hessian + hessian.T) / 2)
-    covariance = sd_factor = None
-    if stop.converged and curvatures[0] > 0:
-        factor = basis @ directions / np.sqrt(curvatures)
-        point = point - factor @ (gradient @ factor)
-        covariance = Covariance(factor[fixed], np.zeros((2, k)), plain.covariance.flat)
-        sd_factor = factor[random]
-    vanishing = np.zeros(len(point[random]), dtype=bool)
-    for f in np.flatnonzero(abs(point[random]) < _FIRST_SD / 10):
-        without = point.copy()
-        without[random][f] = 0
-        vanishing[f] = evidence(without)[0] < value + _NO_GAIN + 1e-13 * value
-    fit = plain._replace(
-        coef=point[:d],
-        thresholds=point[d : d + k],
-        objective=evidence(point)[0],
-        n_iter=n_iter,
-        stop=stop,
-        converged=covariance is not None and plain.converged,
-        covariance=covariance,
-    )
-    return fit, RandomFit(point[random], sd_factor, []), vanishing
+    return _Search(point, value, gradient, n_iter, stop)
 
 
 def _whitening(data: Block, link: Link, codes: list[Array], plain: LinearFit) -> Array:
