@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy import linalg, special, stats
+from scipy import linalg, sparse, special, stats
 
 from benchmarks import calibration
 from benchmarks.questions import Answer
@@ -19,7 +19,8 @@ from ordlib import ProportionalOdds, fit_formula, inference
 from ordlib.fitting import Reference
 from ordlib.losses.links import LINKS
 from ordlib.study.fitting.curvature import RowCurvatures
-from ordlib.study.inference import brant_statistic
+from ordlib.study.fitting.survey import Survey
+from ordlib.study.inference import brant_statistic, score
 from ordlib.study.inference.guards import training_rows
 from ordlib.study.model import result_of
 from tests.helpers import REFERENCE, draw
@@ -268,3 +269,10 @@ def test_a_joint_test_ignores_the_unit_of_fractional_weights():
         for unit in (0.01, 10)
     ]
     assert_allclose(*p_values, rtol=1e-7)
+
+
+def test_one_score_in_equal_clusters_gets_students_t_test():
+    scores = np.random.default_rng(0).normal(0.4, 1, (12, 1))
+    survey = Survey(sparse.eye_array(12, format="csr"), np.ones(12), np.zeros(12, int), False)
+    test = score._rao_scott(scores.sum(0), scores - scores.mean(), survey, cluster_df=11)
+    assert_allclose(test.p_value, stats.ttest_1samp(scores[:, 0], 0).pvalue)

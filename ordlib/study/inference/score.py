@@ -61,8 +61,8 @@ def _efficient_contrasts(information: Array, n_fitted: int) -> Array:
 def _rao_scott(score: Array, residuals: Array, survey: Survey, cluster_df: float) -> ScoreTest:
     """Rao and Scott's (1984) second-order correction, by the design effects of the scores."""
     df = len(score)
-    # The step shrinks the residuals. This factor is exact for equal groups of clusters.
-    factor = np.full(len(residuals), 1 + 2 / cluster_df)
+    # The fit shrinks the residuals. This is the usual G / (G − 1), for the effective clusters.
+    factor = np.full(len(residuals), 1 + 1 / cluster_df)
     if survey.is_stratified:
         factor = np.maximum(factor, survey.bessel)
     design_effects = survey.scatter(residuals, residuals, factor)
