@@ -141,6 +141,9 @@ def build(notebooks: list[Path], target: Path, code: bool = True) -> None:
 def main() -> None:
     if missing := [program for program in ("pandoc", "typst") if not shutil.which(program)]:
         sys.exit(MISSING.format(" and ".join(missing)))
+    found = re.findall(r"\d+", subprocess.check_output(["pandoc", "--version"], text=True))
+    if (int(found[0]), int(found[1])) < (3, 2):
+        sys.exit(MISSING.format(f"pandoc 3.2 or later, and the path has {found[0]}.{found[1]}"))
     build(NOTEBOOKS, ROOT / "build" / "supplement.pdf")
     build(IN_PAPER, ROOT / "build" / "paper.pdf", code=False)
     print("Wrote build/paper.pdf and build/supplement.pdf")
