@@ -17,7 +17,8 @@ Array = np.ndarray
 Matrix: TypeAlias = Any  # This is a NumPy array or a SciPy CSR array, which have no common type.
 
 # These are what a user may give, and polars and Arrow objects count as array-like. Each is
-# converted at the door, so that the code behind it has exact types.
+# converted at the door, so that the code behind it has exact types. A module with public functions
+# postpones its annotations, so that help() shows these names and not their long definitions.
 Table: TypeAlias = ArrayLike | pd.DataFrame | sparse.sparray | Mapping[str, ArrayLike]
 Column: TypeAlias = ArrayLike | pd.Series
 

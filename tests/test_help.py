@@ -46,11 +46,12 @@ def test_every_parameter_and_result_is_explained(member):
         assert section(member, "Attributes") or issubclass(member, Warning)
         return
     signature = inspect.signature(member)
+    assert "_SupportsArray" not in str(signature)  # A type spelt out in full would fill the screen.
     explained = re.findall(r"(?m)^\**(\w+)", section(member, "Parameters"))
     assert explained == [name for name in signature.parameters if name != "self"]
     if inspect.isclass(member):
         assert section(member, "Attributes")
-    elif signature.return_annotation is not None:
+    elif signature.return_annotation not in (None, "None"):
         assert section(member, "Returns")
 
 

@@ -1,5 +1,7 @@
 """Checks for notebooks. Each prints one line that names its claim, or raises `AssertionError`."""
 
+from __future__ import annotations
+
 import ast
 import inspect
 import linecache

@@ -8,6 +8,8 @@ The last axis of the thresholds always runs over the l − 1 cuts. Any other axe
 so each example can have its own.
 """
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np

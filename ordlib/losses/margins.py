@@ -1,5 +1,7 @@
 """Losses of one margin, which is positive on the correct side of a threshold."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import NamedTuple
 

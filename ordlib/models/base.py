@@ -1,5 +1,7 @@
 """What all the estimators share: safe fitting, level order, prediction rules and the score."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 

@@ -1,5 +1,7 @@
 """Chu and Ghahramani's model in full (2006 §3 and footnote 3)."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial

@@ -1,5 +1,7 @@
 """The cumulative-link models, which are likelihoods and so have standard errors."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 
 import numpy as np

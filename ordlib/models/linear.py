@@ -1,5 +1,7 @@
 """The base of the models whose score is w·x, plus any offset."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 

@@ -1,5 +1,7 @@
 """The scorers of `ordlib.metrics`, which take any classifier."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import TypeVar
 

@@ -1,5 +1,7 @@
 """The models that charge a margin loss at thresholds."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags

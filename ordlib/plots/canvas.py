@@ -1,5 +1,7 @@
 """One look for every figure, and the pictures that the notebooks share."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from itertools import cycle
 from typing import Any

@@ -1,5 +1,7 @@
 """The way in for a table: drop its incomplete rows, and fit a `FormulaModel` to the rest."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable
 
 from ordlib._common import Column, Table

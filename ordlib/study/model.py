@@ -1,5 +1,7 @@
 """A cumulative-link model whose X is a frame of raw columns."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import Any, Self
 

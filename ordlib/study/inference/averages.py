@@ -1,5 +1,7 @@
 """What a fit says about probabilities, averaged over rows, with errors by the delta method."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 

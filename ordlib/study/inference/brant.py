@@ -1,5 +1,7 @@
 """Brant's test of proportional odds: do separate logistic fits at each cut agree on w?"""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np

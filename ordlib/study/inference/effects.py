@@ -1,5 +1,7 @@
 """What a fit says on the scale of its score."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Mapping
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Each level's probability with its gradient, for rows and for averages over them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -30,19 +32,19 @@ class Slopes(NamedTuple):
     lower: Array
     upper: Array
 
-    def minus(self, other: "Slopes") -> "Slopes":
+    def minus(self, other: Slopes) -> Slopes:
         return Slopes(*(ours - theirs for ours, theirs in zip(self, other)))
 
-    def plus(self, other: "Slopes") -> "Slopes":
+    def plus(self, other: Slopes) -> Slopes:
         return Slopes(*(ours + theirs for ours, theirs in zip(self, other)))
 
-    def times(self, by_level: Array) -> "Slopes":
+    def times(self, by_level: Array) -> Slopes:
         return Slopes(*((part.T * by_level).T for part in self))
 
-    def over(self, divisor: float) -> "Slopes":
+    def over(self, divisor: float) -> Slopes:
         return Slopes(*(part / divisor for part in self))
 
-    def at(self, rows: slice) -> "Slopes":
+    def at(self, rows: slice) -> Slopes:
         return Slopes(*(part[rows] for part in self))
 
 

@@ -1,5 +1,7 @@
 """Intervals from the likelihood itself, which need not be symmetric."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 
 import numpy as np

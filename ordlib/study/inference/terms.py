@@ -1,5 +1,7 @@
 """Tests of one term at a time: is it needed, and is it the same at every cut?"""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple

@@ -1,5 +1,7 @@
 """The picture of fitted shares against observed ones."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable
 from itertools import pairwise
 from typing import Any

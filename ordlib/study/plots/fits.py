@@ -1,5 +1,7 @@
 """Pictures of what a fitted model predicts."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Mapping
 from itertools import cycle
 from typing import Any

@@ -1,5 +1,7 @@
 """Forest plots of odds ratios."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
 
