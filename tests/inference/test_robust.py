@@ -79,7 +79,8 @@ def test_everything_uses_the_robust_covariance():
     freed = fit_formula("y ~ day", KOCH, nominal="trt", cluster="id")
     step, b = np.array([0, -1, 1, 0, 0]), freed.summary().coefficients["estimate"].to_numpy()
     expected = (b[2] - b[1]) ** 2 / (step @ freed.covariance() @ step)
-    assert_allclose(inference.parallel_tests(model, KOCH).loc["trt", "statistic"], expected, 0.01)
+    # A score test and a Wald test agree but for terms of about 1 / clusters, and there are 72.
+    assert_allclose(inference.parallel_tests(model, KOCH).loc["trt", "statistic"], expected, 0.02)
     assert np.isnan(model.summary().aic) and "72 clusters of id" in str(model.summary())
     for refused in (inference.profile_intervals, inference.brant_test):
         with pytest.raises(ValueError, match="robust"):

@@ -126,7 +126,10 @@ def maximize_evidence(evidence: Evidence, stopping: Stopping, point: Array) -> E
 
     def per_row(point: Array) -> tuple[float, Array]:
         # The first step is as long as the gradient, which must not grow with the rows.
-        value, gradient = evidence(point)
+        try:
+            value, gradient = evidence(point)
+        except np.linalg.LinAlgError:  # Some builds of LAPACK raise where others return NaN.
+            return _HOPELESS, np.zeros_like(point)
         slope = f"largest slope per row {np.abs(gradient).max() / total:.1e}"
         stopping.report(f"trial {next(trials)}: log evidence {-value:.10g}, {slope}")
         if not np.isfinite([value, *gradient]).all():  # The search must retreat from a failure.
