@@ -1,7 +1,7 @@
 """Every route through scikit-learn gives what it gives for ranks from 0, or is refused."""
 
 import warnings
-from functools import partial
+from functools import partial, update_wrapper
 
 import joblib
 import numpy as np
@@ -225,7 +225,10 @@ def test_our_scorers_find_the_levels_inside_a_wrapper(wrap):
     "kappa",
     [
         make_scorer(cohen_kappa_score, weights="quadratic"),
-        make_scorer(partial(cohen_kappa_score, weights="quadratic")),
+        # scikit-learn 1.6 cannot print a scorer whose function has no name.
+        make_scorer(
+            update_wrapper(partial(cohen_kappa_score, weights="quadratic"), cohen_kappa_score)
+        ),
     ],
 )
 def test_a_weighted_kappa_that_sorts_is_refused(kappa):

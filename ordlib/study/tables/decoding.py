@@ -24,6 +24,8 @@ def decoded(raw: bytes, encoding: str | None, notes: list[str]) -> tuple[str, st
     """The text, and the encoding that was taken."""
     if encoding is not None:
         return _decoded_as_told(raw, encoding), encoding
+    if not raw:  # Older releases of UnicodeDammit take no bytes for the text "b''".
+        return "", "utf-8"
     found = UnicodeDammit(raw, user_encodings=_ENCODINGS)
     text = found.unicode_markup or ""
     taken = str(found.original_encoding)
