@@ -146,12 +146,13 @@ def scale() -> Iterator[str]:
 def plot(ratios: dict[str, float]) -> Figure:
     figure = Figure((9, 1 + 0.26 * len(ratios)), layout="constrained")
     ax = figure.subplots()
-    ax.bar_label(
-        ax.barh(list(ratios), np.array(list(ratios.values())) - 1, left=1, color="#0072B2"),
-        [f"{ratio:.3g}" for ratio in ratios.values()],
-        padding=3,
-        fontsize=8,
-    )
+    ax.barh(list(ratios), np.array(list(ratios.values())) - 1, left=1, color="#0072B2")
+    for row, ratio in enumerate(ratios.values()):
+        # A label at the left end of a bar would run into the fitter's name.
+        right_end = (max(ratio, 1), row)
+        ax.annotate(
+            f"{ratio:.3g}", right_end, (3, 0), textcoords="offset points", va="center", fontsize=8
+        )
     ax.axvline(1, color="black", linewidth=1)
     ax.set(xscale="log", xlabel="time as a multiple of ordlib's, one thread")
     ax.tick_params(labelsize=8)
