@@ -54,7 +54,7 @@ def inference_costs() -> Iterator[str]:
     for name, seconds in extras.items():
         yield _row(f"{name}, beyond that", seconds - formula, "the array fit", array)
     effects = _seconds(inference.marginal_effects, fit_formula("y ~ .", table), table)
-    yield _row("Its marginal effects", effects, "the array fit", array)
+    yield _row("Marginal effects of the formula fit", effects, "the array fit", array)
 
 
 def reading() -> Iterator[str]:
