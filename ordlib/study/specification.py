@@ -68,10 +68,14 @@ class Specification:
                 )
         if options["robust"] not in (True, False):
             raise ValueError("robust must be True or False. To cluster by a column, pass cluster=.")
-        pitfalls.check_names(options["formula"], columns)
-        formula = text.expand(options["formula"], columns, named.values())
-        if isinstance(formula, str):  # `parse` refuses anything else.
-            operators.check_arithmetic(formula)
+        written = options["formula"]
+        if not isinstance(written, str):
+            raise ValueError(
+                f"The formula must be text, such as 'outcome ~ a + b', not {written!r}."
+            )
+        pitfalls.check_names(written, columns)
+        formula = text.expand(written, columns, named.values())
+        operators.check_arithmetic(formula)
         outcome, terms, groups = text.parse(formula)
         # Free thresholds are an intercept. Only a penalty can identify a factor in full beside it.
         if options["thresholds"] is None and not options["alpha"]:
@@ -203,12 +207,19 @@ def _second_spellings(names: list[str], columns: list[Hashable]) -> dict[str, st
 def _extra_terms(
     option: str, given: object, terms: list[Term], columns: list[Hashable]
 ) -> list[Any]:
-    if isinstance(given, str):
-        given = _right_side(given, terms)
-        if "~" not in given:
-            operators.check_arithmetic(f"_ ~ {given}")
-    pitfalls.check_names(given, columns)
-    return text.extra_terms(option, given)
+    """Return the terms of `nominal` or `scale`."""
+    if given is None:
+        return []
+    right = _right_side(given, terms) if isinstance(given, str) else "~"
+    symbols = set(map(text.symbol, text.tokens(right)))
+    if symbols & {"~", "|", "||"}:
+        raise ValueError(f"{option} must list terms, as in 'country + age', not {given!r}.")
+    operators.check_arithmetic(f"_ ~ {right}")
+    pitfalls.check_names(right, columns)
+    found = [term for term in text.parse(f"_ ~ {right}").terms if term.degree]
+    if any(map(is_offset, found)) or "." in symbols:
+        raise ValueError(f"{option} takes neither an offset nor '.'. List its terms.")
+    return found
 
 
 def _right_side(given: str, terms: list[Term]) -> str:

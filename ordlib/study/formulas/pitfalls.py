@@ -39,7 +39,7 @@ _R_HABITS = {
 }
 
 
-def check_names(text: object, columns: list[Hashable]) -> None:
+def check_names(text: str, columns: list[Hashable]) -> None:
     """Refuse R's functions, and columns that Python cannot name as written, before any parsing."""
     found = tokens(text)
     start = max((i for i, token in enumerate(found) if "~" in symbol(token)), default=0)

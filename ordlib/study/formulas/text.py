@@ -46,9 +46,9 @@ def plain_errors(advice: str = "") -> Iterator[None]:
         raise ValueError(f"The formula cannot be evaluated: {cause} {advice}".strip()) from error
 
 
-def tokens(formula: object) -> list[Any]:
+def tokens(formula: str) -> list[Any]:
     with plain_errors(GRAMMAR):
-        return list(tokenize(formula)) if isinstance(formula, str) else []
+        return list(tokenize(formula))
 
 
 def symbol(token: Token) -> str:
@@ -92,10 +92,8 @@ def respelled(formula: object, spellings: Mapping[str, str]) -> Any:
     return _WORDS.sub(replace, formula) if isinstance(formula, str) else formula
 
 
-def parse(formula: object) -> Parsed:
+def parse(formula: str) -> Parsed:
     """Any "." is read as no columns, so expand it first."""
-    if not isinstance(formula, str):
-        raise ValueError(f"The formula must be text, such as 'outcome ~ a + b', not {formula!r}.")
     if "`1`" in formula:
         raise ValueError("A formula would mistake the column '1' for the intercept. Rename it.")
     fixed, groups = without_random(expand_dot(formula, []))
@@ -140,17 +138,3 @@ def _factors(text: str) -> dict[str, list[str]]:
     if not terms or not all(is_column(factor) for term in terms for factor in term):
         raise ValueError(f"After the bar give a column, a:b or a/b, not {text.strip()!r}.")
     return {":".join(f.expr for f in term): [f.expr for f in term] for term in terms}
-
-
-def extra_terms(option: str, text: object) -> list[Any]:
-    """Return the terms of `nominal` or `scale`."""
-    if text is None:
-        return []
-    right = text if isinstance(text, str) else "~"
-    symbols = set(map(symbol, tokens(right)))
-    if symbols & {"~", "|", "||"}:
-        raise ValueError(f"{option} must list terms, as in 'country + age', not {text!r}.")
-    terms = [term for term in parse(f"_ ~ {right}").terms if term.degree]
-    if any(map(is_offset, terms)) or "." in symbols:
-        raise ValueError(f"{option} takes neither an offset nor '.'. List its terms.")
-    return terms
