@@ -75,7 +75,7 @@ def brant_test(
     educ           4.3   5
     """
     fit = likelihood_fit(model, logit=True, rows=True)
-    data = _training_rows(fit, X, y, sample_weight).block()
+    data = _training_rows(fit, X, y, sample_weight)
     coef, covariance = _joint_estimates(fit, data)
     terms = [term for term in fit.layout.terms if term.role == "shared" and term.columns]
     groups = [list(range(len(fit.layout.columns))), *(term.columns for term in terms)]
@@ -106,7 +106,7 @@ def _simulated(fit: Result, data: Block, observed: Array, groups: list[list[int]
     if n_draws < brant_statistic.LEAST_DRAWS:
         return np.full(len(groups), np.nan)
     # Sorted and repeated, the rows get the same draws in any order, and as a table of counts.
-    offset = np.zeros(len(data.X)) if data.offset is None else data.offset / fit.predictor.scale
+    offset = np.zeros(len(data.X)) if data.offset is None else data.offset
     order = np.lexsort([offset, *data.X.T])
     rows = order.repeat(data.weights()[order].round().astype(int))
     design, centre, size = _standardised(data.X[rows])
@@ -162,7 +162,7 @@ def coefficients_by_cut(
     [0.74, 0.91, 1.17, 1.27, 1.12, 1.23]
     """
     fit = likelihood_fit(model, logit=True, rows=True)
-    fits = _fit_each_cut(fit, _training_rows(fit, X, y, sample_weight).block())
+    fits = _fit_each_cut(fit, _training_rows(fit, X, y, sample_weight))
     d = len(fit.coefficients)
     coef = np.column_stack([binary.coef for binary in fits])
     std_error = np.full_like(coef, np.nan)
@@ -176,11 +176,11 @@ def coefficients_by_cut(
 
 
 def _fit_each_cut(fit: Result, data: Block) -> list[LinearFit]:
-    offset = None if data.offset is None else data.offset / fit.predictor.scale
+    X, level, weight, offset = data
     problem = Problem(LOGIT, SharedThresholds(1))
-    outcomes = [(data.level > k).astype(np.intp) for k in range(fit.predictor.n_thresholds)]
+    outcomes = [(level > k).astype(np.intp) for k in range(fit.predictor.n_thresholds)]
     return [
-        fit_linear(Rows(data.X, is_higher, data.weight, offset=offset), problem, Stopping(1e-13))
+        fit_linear(Rows(X, is_higher, weight, offset=offset), problem, Stopping(1e-13))
         for is_higher in outcomes
     ]
 
@@ -201,14 +201,14 @@ def _joint_estimates(fit: Result, data: Block) -> tuple[Array, Array]:
                 f"the logistic fit at the threshold {fit.levels.cut_names[k]} has no finite "
                 f"estimate and Brant's test is undefined. The model itself is sound. {_WAY_OUT}"
             )
-    offset = 0 if data.offset is None else data.offset / fit.predictor.scale
-    higher = [special.expit(data.X @ each.coef + offset - each.thresholds) for each in fits]
+    higher = [special.expit(data.scores(each.coef) - each.thresholds) for each in fits]
     standard, _, size = _standardised(data.X)
     (covariance,) = brant_statistic.covariances(standard, data.weights(), np.array([higher]))
     return np.array([each.coef for each in fits]), covariance / size[:, None, None] / size
 
 
-def _training_rows(fit: Result, X: Table, y: Column | None, sample_weight: Column | None) -> Rows:
+def _training_rows(fit: Result, X: Table, y: Column | None, sample_weight: Column | None) -> Block:
+    """Return the fit's rows, with any offset in units of σ, as a logistic fit takes it."""
     n_levels = len(fit.levels.fitted)
     d = len(fit.coefficients)
     if n_levels < 3 or not d or fit.estimates.held:
@@ -225,4 +225,5 @@ def _training_rows(fit: Result, X: Table, y: Column | None, sample_weight: Colum
             f"The limit for Brant's test is {MAX_LEVELS} levels and {MAX_COEFFICIENTS:,} "
             "thresholds times columns. Merge neighbouring levels."
         )
-    return training_rows(fit, X, y, sample_weight).rows
+    data = training_rows(fit, X, y, sample_weight).rows.block()
+    return data if data.offset is None else data._replace(offset=data.offset / fit.predictor.scale)
