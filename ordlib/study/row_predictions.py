@@ -28,9 +28,7 @@ class RowEdges(Edges):
     def of_all_levels(self) -> Array:
         layout = self.fit.layout
         point = self.fit.estimates.point
-        crossed, message = layout.crossing(point, self.design)
-        if message:
-            warn(LevelWarning(message))
+        crossed = crossed_rows(self.fit, self.design)
         _, thresholds, sigma = layout.predictor.parts(point, layout.rows(self.design).X, None)
         sigma = sigma.clip(np.exp(-FARTHEST_LOG_SIGMA), np.exp(FARTHEST_LOG_SIGMA))
         shares = self.link.probabilities(self.z, thresholds, sigma)
@@ -50,6 +48,14 @@ class RowEdges(Edges):
         if crossed.any():
             raise ValueError(message)
         return self.probabilities()
+
+
+def crossed_rows(fit: Result, design: Array) -> Array:
+    """Mark the rows whose thresholds cross, and warn of them or of an extreme σ."""
+    crossed, message = fit.layout.crossing(fit.estimates.point, design)
+    if message:
+        warn(LevelWarning(message))
+    return crossed
 
 
 def normal_nodes(sd: float) -> list[tuple[float, float]]:

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ordlib._common import Array, Table, warn
-from ordlib.exceptions import LevelWarning
+from ordlib._common import Array, Table
 from ordlib.fitting import Block, Errors
 from ordlib.models.linear import LinearModel
 from ordlib.models.wald import UNIDENTIFIED, with_reasons
@@ -19,7 +18,7 @@ from ordlib.study.fitting.varying import RowSlopes
 from ordlib.study.inference.guards import likelihood_fit
 from ordlib.study.inference.tables import by_level, delta_errors, scoped
 from ordlib.study.result import Result
-from ordlib.study.row_predictions import normal_nodes
+from ordlib.study.row_predictions import crossed_rows, normal_nodes
 
 MAX_TABLE_ROWS = 50_000_000
 CROSSED = "the thresholds cross"
@@ -155,13 +154,6 @@ def errors_by_level(fit: Result, quantities: Sequence[Slopes]) -> Errors:
     parts = [np.stack(part, axis=1) for part in zip(*quantities)]
     by_level = [level_errors(fit, j, Slopes(*at)) for j, at in enumerate(zip(*parts))]
     return Errors(*np.stack(by_level, axis=-1))
-
-
-def crossed_rows(fit: Result, design: Array) -> Array:
-    crossed, message = fit.layout.crossing(fit.estimates.point, design)
-    if message:
-        warn(LevelWarning(message))
-    return crossed
 
 
 def _slopes_by_level(fit: Result, block: Block) -> Iterator[RowSlopes]:
