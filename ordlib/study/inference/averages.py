@@ -96,11 +96,10 @@ def adjusted_predictions(
     frame = fit.layout.table(X, sample_weight, supplied=supplied)
     if name in held or any(np.ndim(value) for value in held.values()):
         raise ValueError("at holds columns other than by's, each at one value.")
+    frame = frame.assign(**held)
     if values is not None:
         _check_number_of_values(name, values)
-    frame = frame.assign(**held)
-    if values is not None and name not in frame:
-        frame = frame.assign(**{name: values[0]})
+        frame = frame.assign(**{name: frame.get(name, values[0])})
     frame, _, weight = fit.layout.population(frame, sample_weight)
     if values is None:
         values = sorted(frame[name].unique())
