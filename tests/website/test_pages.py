@@ -70,14 +70,15 @@ FAULTS = r"""async () => {
   return [...faults, ...tex.map((text) => `raw TeX: ${text}`)];
 }"""
 
-MISSED = f"""async (addresses) => {{
+# The browser would paint a frame before each event of its own, which takes six times as long.
+MISSED = f"""(addresses) => {{
   const missed = [];
   history.replaceState(null, "", "#");
   for (const address of addresses) {{
-    const arrived = new Promise((done) => addEventListener("hashchange", done, {{ once: true }}));
     location.replace(address);
-    await arrived;
-    if (!({LANDED})()) missed.push(address + " does not land");
+    dispatchEvent(new HashChangeEvent("hashchange"));
+    const hasMoved = decodeURI(location.hash) === address;
+    if (!(hasMoved && ({LANDED})())) missed.push(address + " does not land");
   }}
   return missed;
 }}"""
