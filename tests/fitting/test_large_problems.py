@@ -49,6 +49,37 @@ def test_separation_by_one_row_in_many():
         ProportionalOdds().fit(X, y)
 
 
+def test_separation_by_one_column_in_many():
+    X, y = draw(n=1500, d=120, signal=0.1)
+    X[:, 7] = (y == 3) & (np.arange(len(y)) % 30 == 0)
+    with pytest.warns(SeparationWarning, match="by 'x7':"):
+        ProportionalOdds().fit(X, y)
+
+
+def test_wide_dense_columns_far_from_zero_give_the_fit_in_the_span_of_the_rows():
+    X, y = draw(n=60, d=600)
+    basis = np.linalg.qr(X.T)[0]
+    narrow = ProportionalOdds(alpha=1).fit(X @ basis, y)
+    wide = ProportionalOdds(alpha=1).fit(X + 1e9, y)
+    assert_allclose(wide.coef_, basis @ narrow.coef_, atol=1e-6)
+
+
+def test_a_penalised_column_given_twice_acts_as_one_that_is_longer():
+    X, y = draw()
+    x, others = 1e5 * X[:, 0], X[:, 1:]
+    twice = ProportionalOdds(alpha=1).fit(np.column_stack([x, x, others]), y)
+    once = ProportionalOdds(alpha=1).fit(np.column_stack([np.sqrt(2) * x, others]), y)
+    assert_allclose(twice.coef_[:2], once.coef_[0] / np.sqrt(2), rtol=1e-4)
+    assert_allclose(twice.coef_[2:], once.coef_[1:], rtol=1e-7)
+
+
+@pytest.mark.parametrize("mix", [[[1, 1], [0, 1e-6]], [[1e200, 0], [0, 1]]])
+def test_ill_conditioned_sparse_columns_reach_the_same_maximum(mix):
+    X, y = draw(d=2)
+    mixed = ProportionalOdds().fit(sparse.csr_array(X @ mix), y)
+    assert_allclose(mixed.loglik_, ProportionalOdds().fit(X, y).loglik_, rtol=1e-10)
+
+
 @pytest.mark.parametrize("model", [*MODELS[:3], *MODELS[4:], ImmediateThreshold()], ids=str)
 def test_matrix_free_steps_reach_the_same_optimum(model):
     X = sparse.random_array((700, 600), density=0.02, rng=0, format="csr")

@@ -48,6 +48,7 @@ def both(formula, **options):
         "poly(x, 3)",
         "bs(x, df=6)",
         "bs(x, 3, None, 1, lower_bound=-1, extrapolation='clip')",
+        "bs(x, df=5, lower_bound=-1, extrapolation='extend')",
         "bs(x, knots=[0.5])",
         "cr(x, df=4, constraints='center')",
         "cc(x, df=3, constraints='center')",
@@ -59,6 +60,15 @@ def test_a_transform_learns_from_the_counts(term):
     (counted, _), (repeated, _) = both(f"y ~ {term}")
     assert_allclose(counted.design_matrix(REPEATED), repeated.design_matrix(REPEATED), atol=1e-9)
     assert_allclose(counted.summary().coefficients, repeated.summary().coefficients, 1e-5, 1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::ordlib.MissingDataWarning")
+def test_incomplete_rows_count_as_drawn_in_their_stratum():
+    counts = COUNTS.assign(z=COUNTS["z"].mask(COUNTS.index % 7 == 0))
+    repeated = counts.loc[counts.index.repeat(counts["n"])]
+    counted = fit_formula("y ~ x + z", counts, weights="n", strata="arm")
+    expected = fit_formula("y ~ x + z", repeated, strata="arm")
+    assert_allclose(counted.summary().coefficients, expected.summary().coefficients, 1e-6)
 
 
 def test_a_billion_rows_are_never_repeated():

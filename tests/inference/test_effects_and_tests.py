@@ -207,11 +207,28 @@ def test_everything_refuses_what_is_no_maximum_likelihood(model, reason):
         (lambda m: inference.likelihood_ratio_test(m, m), "the same"),
         (lambda m: inference.likelihood_ratio_test(m, fit_formula("y ~ g", BASE)), "not nested"),
         (lambda m: inference.likelihood_ratio_test(m, fit_formula("y ~ x + g", BASE[1:])), "rows"),
+        (lambda m: inference.contrast(m, {"x": 1}, {"g": "a"}), "Only one of the two rows"),
+        (lambda m: inference.contrast(m, {"x": np.inf}, {"x": 0}), "finite values"),
+        (lambda m: inference.contrast(m, BASE, BASE), "one row with another"),
+        (lambda m: inference.adjusted_predictions(m, BASE, ["x", "g"]), "takes one column"),
+        (lambda m: inference.adjusted_predictions(m, BASE, "x", at={"x": 1}), "other than by's"),
+        (lambda m: inference.adjusted_predictions(m, BASE, {"x": range(1001)}), "limit is 1 to"),
+        (lambda m: inference.adjusted_predictions(m, BASE, "xx"), "Unknown predictor 'xx'"),
+        (lambda m: inference.brant_test(fit_formula("y ~ 1", BASE), BASE), "a predictor"),
+        (lambda m: m.predict(BASE[["x", "x"]]), "several columns named 'x'"),
+        (lambda m: fit_formula(["y", "x"], BASE), "must be text"),
+        (lambda m: fit_formula("y ~ x", BASE, nominal=["x"]), "must list terms"),
     ],
 )
 def test_other_refusals(action, reason):
     with pytest.raises(ValueError, match=reason):
         action(fit_formula("y ~ x", BASE))
+
+
+def test_a_table_may_lack_the_factor_whose_values_are_compared():
+    model = fit_formula("y ~ x + g", BASE)
+    found = inference.adjusted_predictions(model, BASE[["x"]], "g")
+    assert_allclose(found, inference.adjusted_predictions(model, BASE, "g"))
 
 
 def test_intervals_cover_about_95_percent():

@@ -244,6 +244,17 @@ def test_brants_statistic_is_the_same_in_blocks_of_rows(monkeypatch):
     whole = inference.brant_test(model, rows)
     monkeypatch.setattr(brant_statistic, "_BLOCK_ENTRIES", 1000)
     assert_allclose(inference.brant_test(model, rows), whole, rtol=1e-9)
+    monkeypatch.setattr(brant_statistic, "_BATCH_ENTRIES", 100)
+    assert_allclose(inference.brant_test(model, rows), whole, rtol=1e-9)
+
+
+def test_brants_test_takes_an_offset_in_units_of_the_noise():
+    rows = study(200, 4)
+    plain = fit_formula("y ~ x + offset(t)", rows)
+    scaled = fit_formula("y ~ x + offset(3 * t)", rows, scale=3)
+    for question in (inference.brant_test, inference.coefficients_by_cut):
+        found, expected = (question(m, rows).select_dtypes("number") for m in (scaled, plain))
+        assert_allclose(found, expected, rtol=1e-6)
 
 
 def test_a_negative_statistic_of_brants_is_not_referred_to_chi_squared(monkeypatch):
