@@ -1,5 +1,6 @@
 """How the tests share the cores."""
 
+import gc
 import os
 
 import pytest
@@ -15,3 +16,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         group = "website" if item.path.parent.name == "website" else item.path.stem
         item.add_marker(pytest.mark.xdist_group(group))
+
+
+def pytest_collection_finish():
+    """The garbage collector need not search the imported libraries again and again."""
+    gc.freeze()

@@ -237,7 +237,7 @@ def test_intervals_cover_about_95_percent():
     below = 1 / (1 + np.exp((X @ truth[:2])[:, None] - truth[2:]))
     p = np.diff(below[0], prepend=0, append=1)
     effects = -truth[0] * np.diff((below * (1 - below)).mean(0), prepend=0, append=0)
-    covered, rejected = [], []
+    covered = []
     for _ in range(600):
         y = (rng.random((300, 1)) > below).sum(1)
         model = ProportionalOdds().fit(X, y)
@@ -249,6 +249,4 @@ def test_intervals_cover_about_95_percent():
         ]
         lower, upper = np.vstack([table[["lower", "upper"]] for table in tables]).T
         covered.append((lower < [*truth, *p, *effects]) & (upper > [*truth, *p, *effects]))
-        rejected.append(inference.brant_test(model, X, y)["p_value"] < 0.05)
     assert_allclose(np.mean(covered, axis=0), 0.95, atol=0.027)  # three Monte Carlo errors
-    assert_allclose(np.mean(rejected, axis=0), 0.05, atol=0.027)

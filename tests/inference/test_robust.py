@@ -150,7 +150,10 @@ def test_clustered_intervals_cover_where_plain_ones_do_not():
         x = rng.normal(size=60)[group]
         noise = 0.7 * rng.normal(size=60)[group] + np.sqrt(0.51) * rng.normal(size=480)
         rows = {"x": x, "g": group, "y": np.digitize(0.5 * x + noise, [-0.5, 0.5])}
-        fits = [fit_formula("y ~ x", rows, link="probit", cluster=c) for c in ("g", None)]
+        fits = [
+            fit_formula("y ~ x", rows, link="probit", cluster="g"),
+            ordlib.CumulativeLink(link="probit").fit(x[:, None], rows["y"]),
+        ]
         covered.append([abs(fit.coef_[0] - 0.5) < 1.96 * fit.standard_errors()[0] for fit in fits])
     clustered, plain = np.mean(covered, axis=0)
     assert abs(clustered - 0.95) < 0.038 and plain < 0.8  # three Monte Carlo errors

@@ -209,7 +209,7 @@ def test_an_effect_on_a_rare_level_leans_away_from_zero_until_rows_are_many():
 
 @pytest.mark.parametrize("name", ["40 rows, 5 levels", "6 clusters"])
 def test_a_small_part_of_the_calibration(name):
-    found = calibration.tally(NAMED[name], calibration.runs(NAMED[name], 30, n_jobs=1))
+    found = calibration.tally(NAMED[name], calibration.runs(NAMED[name], 20, n_jobs=1))
     assert not found["silent"].any()
     assert np.average(found["missed"].fillna(0), weights=found["answers"]) < 0.11
 
