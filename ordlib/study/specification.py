@@ -210,10 +210,13 @@ def _extra_terms(
     """Return the terms of `nominal` or `scale`."""
     if given is None:
         return []
-    right = _right_side(given, terms) if isinstance(given, str) else "~"
+    refusal = f"{option} must list terms, as in 'country + age', not {given!r}."
+    if not isinstance(given, str):
+        raise ValueError(refusal)
+    right = _right_side(given, terms)
     symbols = set(map(text.symbol, text.tokens(right)))
     if symbols & {"~", "|", "||"}:
-        raise ValueError(f"{option} must list terms, as in 'country + age', not {given!r}.")
+        raise ValueError(refusal)
     operators.check_arithmetic(f"_ ~ {right}")
     pitfalls.check_names(right, columns)
     found = [term for term in text.parse(f"_ ~ {right}").terms if term.degree]

@@ -99,7 +99,8 @@ def adjusted_predictions(
     frame = frame.assign(**held)
     if values is not None:
         _check_number_of_values(name, values)
-        frame = frame.assign(**{name: frame.get(name, values[0])})
+        if name not in frame:
+            frame = frame.assign(**{name: values[0]})
     frame, _, weight = fit.layout.population(frame, sample_weight)
     if values is None:
         values = sorted(frame[name].unique())
