@@ -123,7 +123,7 @@ def test_storage_changes_no_answer(kind, random):
     model, f = fit(kind, table, **bare), sorted(set(typed["f"]))
     expected = plainest(kind, seed)
     assert len(expected) >= 8
-    for rows in (table, typed) if library == "pandas" else (table,):
+    for rows in (table, typed):
         found = answers(model, rows, f)
         assert found.keys() == expected.keys()
         for name, answer in expected.items():
